@@ -1,0 +1,9 @@
+"""motevm: a tiny bytecode VM for neural networks."""
+
+from motevm.errors import MoteError
+from motevm.formats import load, save
+from motevm.isa import Dim
+from motevm.program import Program
+from motevm.runtime import VM
+
+__all__ = ["VM", "Dim", "MoteError", "Program", "load", "save"]

@@ -1,0 +1,35 @@
+"""Model files. Each format is a package with `read(path, shapes)`, and perhaps `write`."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from pathlib import Path
+from types import ModuleType
+
+from motevm.errors import MoteError, require
+from motevm.program import Program
+from motevm.program.shapes import Shapes
+
+READABLE = (".tflite", ".onnx", ".mote", ".masm")
+WRITABLE = (".mote", ".masm")
+
+
+def load(path: str | os.PathLike[str], shapes: Shapes | None = None) -> Program:
+    """Read a model. `shapes` sets its inputs' shapes, in input order or by name."""
+    file = Path(path)
+    program: Program = _format(file, READABLE, "read").read(file, shapes)
+    return program
+
+
+def save(program: Program, path: str | os.PathLike[str]) -> None:
+    """Write a program in the format that the file's suffix names."""
+    require(isinstance(program, Program), f"expected a Program, not {type(program).__name__}")
+    file = Path(path)
+    _format(file, WRITABLE, "write").write(program, file)
+
+
+def _format(path: Path, suffixes: tuple[str, ...], verb: str) -> ModuleType:
+    if (suffix := path.suffix.lower()) not in suffixes:
+        raise MoteError(f"cannot {verb} {path}: its name must end in {', '.join(suffixes)}")
+    return importlib.import_module(f"{__name__}{suffix}")

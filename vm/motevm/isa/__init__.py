@@ -1,0 +1,105 @@
+"""The instruction set: types, and for each instruction its fields, shape rule and meaning."""
+
+from motevm.isa.base import OPERATIONS, Instruction, Op, Region
+from motevm.isa.control import If, ReadState, While, WriteState
+from motevm.isa.dtypes import (
+    BOOL,
+    COMPLEX64,
+    FLOAT16,
+    FLOAT32,
+    INT4,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    UINT8,
+    Array,
+    DType,
+)
+from motevm.isa.elementwise import Arithmetic, BinaryFunction, Select, TypeCvt, Unary, UnaryFunction
+from motevm.isa.extents import Dim, Extent, Scalar, Shape
+from motevm.isa.imaging import Border, Grid, Resize, Sampling, WarpPerspective
+from motevm.isa.indexing import (
+    Combine,
+    Descriptor,
+    IndexingMultiAxis,
+    SetIndexingMultiAxis,
+    SetSubTensor,
+    SubTensor,
+)
+from motevm.isa.layers import Conv, MatMul, Pool, Pooling, TransposedConv, Window
+from motevm.isa.machine import Machine
+from motevm.isa.movement import BroadCast, Concat, Dimshuffle, Reshape, ShapeOf
+from motevm.isa.reductions import ArgSort, Fft, Reduce, Reduction, Softmax
+from motevm.isa.rescale import Align, Finish, Rescale, Rounding
+from motevm.isa.tensors import Quantization, State, Tensor, TensorType, constant
+
+__all__ = [
+    "BOOL",
+    "COMPLEX64",
+    "FLOAT16",
+    "FLOAT32",
+    "INT4",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "OPERATIONS",
+    "UINT8",
+    "Align",
+    "ArgSort",
+    "Arithmetic",
+    "Array",
+    "BinaryFunction",
+    "Border",
+    "BroadCast",
+    "Combine",
+    "Concat",
+    "Conv",
+    "DType",
+    "Descriptor",
+    "Dim",
+    "Dimshuffle",
+    "Extent",
+    "Fft",
+    "Finish",
+    "Grid",
+    "If",
+    "IndexingMultiAxis",
+    "Instruction",
+    "Machine",
+    "MatMul",
+    "Op",
+    "Pool",
+    "Pooling",
+    "Quantization",
+    "ReadState",
+    "Reduce",
+    "Reduction",
+    "Region",
+    "Rescale",
+    "Reshape",
+    "Resize",
+    "Rounding",
+    "Sampling",
+    "Scalar",
+    "Select",
+    "SetIndexingMultiAxis",
+    "SetSubTensor",
+    "Shape",
+    "ShapeOf",
+    "Softmax",
+    "State",
+    "SubTensor",
+    "Tensor",
+    "TensorType",
+    "TransposedConv",
+    "TypeCvt",
+    "Unary",
+    "UnaryFunction",
+    "WarpPerspective",
+    "While",
+    "Window",
+    "WriteState",
+    "constant",
+]

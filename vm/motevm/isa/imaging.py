@@ -1,0 +1,175 @@
+"""Instructions that resample pictures of shape [batch, height, width, channels]."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from motevm.errors import require
+from motevm.isa.base import Op, broadcast_equalities, require_dtype, require_rank
+from motevm.isa.dtypes import FLOAT32, INT8, INT16, UINT8, Array
+from motevm.isa.extents import Extent, Shape, bounds, maximum, minimum, static
+from motevm.isa.machine import Machine
+from motevm.isa.rescale import shift_rounding
+from motevm.isa.tensors import Tensor, TensorType
+
+MAX_SIDE = 2**14
+
+
+class Sampling(Enum):
+    NEAREST = "nearest"
+    BILINEAR = "bilinear"
+
+
+class Grid(Enum):
+    """Where output i of m falls among n inputs."""
+
+    HALF_PIXEL = "half_pixel"  # (i + 1/2) * n / m - 1/2; nearest rounds half up
+    ASYMMETRIC = "asymmetric"  # i * n / m; nearest rounds down
+    ALIGN_CORNERS = "align_corners"  # i * (n - 1) / (m - 1); nearest rounds half up
+
+
+class Border(Enum):
+    """What lies outside a row abcd."""
+
+    CONSTANT = "constant"  # kk|abcd|kk
+    REPLICATE = "replicate"  # aa|abcd|dd
+    REFLECT = "reflect"  # ba|abcd|dc
+    REFLECT_101 = "reflect_101"  # cb|abcd|cb
+    WRAP = "wrap"  # cd|abcd|ab
+
+
+def _resampled_type(x: Tensor, size: Shape) -> TensorType:
+    require_dtype(x, FLOAT32, INT8, UINT8, INT16)
+    require_rank(x, 4)
+    require(len(size) == 2, "the size is (height, width)")
+    for side in (*x.shape[1:3], *size):
+        require(bounds(side)[0] <= MAX_SIDE, f"a side of {side} is beyond the limit of {MAX_SIDE}")
+    return TensorType(x.dtype, (x.shape[0], *size, x.shape[3]))
+
+
+def _not_empty(x: Tensor) -> Iterable[tuple[Extent, Extent]]:
+    return [(minimum(side, 1), 1) for side in x.shape[1:3]]
+
+
+@dataclass(frozen=True)
+class Resize(Op):
+    """Scales a picture to `size`, repeating its edge.
+
+    Integers are blended with 11-bit weights and rounded half away from zero. With `coarse`, the
+    ratio of the sizes is first rounded to 10 fractional bits, as TFLite's integer kernel does.
+    """
+
+    x: Tensor
+    size: Shape
+    sampling: Sampling = Sampling.BILINEAR
+    grid: Grid = Grid.HALF_PIXEL
+    coarse: bool = False
+
+    def result(self) -> TensorType:
+        return _resampled_type(self.x, self.size)
+
+    def equalities(self) -> Iterable[tuple[Extent, Extent]]:
+        return _not_empty(self.x)
+
+    def ruler(self, inputs: Extent, outputs: Extent) -> tuple[Extent, Extent, Extent]:
+        """(start, step, unit): output i reads from position (start + i * step) / unit."""
+        if self.grid is Grid.ALIGN_CORNERS:
+            inputs, outputs = inputs - 1, outputs - 1
+        outputs = maximum(outputs, 1)
+        step, unit = 2 * inputs, 2 * outputs
+        if self.coarse:
+            step, unit = (1024 * inputs + outputs // 2) // outputs, 1024
+        start = step // 2 - unit // 2 if self.grid is Grid.HALF_PIXEL else 0
+        if self.sampling is Sampling.NEAREST and self.grid is not Grid.ASYMMETRIC:
+            start = start + unit // 2
+        return start, step, unit
+
+    def compute(self, m: Machine) -> Array:
+        x, real = m[self.x], self.x.dtype == FLOAT32
+        y: Array = x.astype(np.float64 if real else np.int64)
+        for axis, outputs in enumerate(m.shape(self.size), 1):
+            start, step, unit = static(self.ruler(x.shape[axis], outputs))
+            whole, part = np.divmod(start + np.arange(outputs) * step, unit)
+            near, far = (np.take(y, whole + d, axis, mode="clip") for d in (0, 1))
+            if self.sampling is Sampling.NEAREST:
+                y = near
+            else:
+                share = part / unit if real else (part * 2048 + unit // 2) // unit
+                share = share.reshape(-1, *[1] * (3 - axis))
+                y = near * ((1 if real else 2048) - share) + far * share
+        blended = self.sampling is Sampling.BILINEAR and not real
+        return (shift_rounding(y, 22) if blended else y).astype(x.dtype)
+
+
+@dataclass(frozen=True)
+class WarpPerspective(Op):
+    """Output pixel (column, row) is read at (u / w, v / w), where (u, v, w) = M (column, row, 1).
+
+    `matrix` is float32 [3, 3], or [batch, 3, 3]. Positions and integer results round half to even.
+    """
+
+    x: Tensor
+    matrix: Tensor
+    size: Shape
+    sampling: Sampling = Sampling.BILINEAR
+    border: Border = Border.CONSTANT
+    fill: float = 0.0
+
+    def result(self) -> TensorType:
+        result = _resampled_type(self.x, self.size)
+        require_dtype(self.matrix, FLOAT32)
+        require(self.matrix.shape[-2:] == (3, 3), f"{self.matrix} must end in [3, 3]")
+        if self.x.dtype.is_integer:
+            low, high = self.x.dtype.limits
+            require(low <= self.fill <= high, f"fill {self.fill} does not fit {self.x.dtype}")
+        return result
+
+    def equalities(self) -> Iterable[tuple[Extent, Extent]]:
+        yield from _not_empty(self.x)
+        yield from broadcast_equalities(self.x.shape[:1], self.matrix.shape[:-2])
+
+    def compute(self, m: Machine) -> Array:
+        # Every step is one float32 operation, in the order that the C core also follows.
+        x, matrix = m[self.x], m[self.matrix].reshape(-1, 3, 3, 1, 1)
+        row, column = np.indices(m.shape(self.size), np.float32)
+        u, v, w = (
+            matrix[:, i, 0] * column + matrix[:, i, 1] * row + matrix[:, i, 2] for i in range(3)
+        )
+        far = np.float32(2**20)
+        across, down = (np.where(np.abs(p / w) < far, p / w, -far) for p in (u, v))
+        if self.sampling is Sampling.NEAREST:
+            y = self._read(x, np.rint(down), np.rint(across))
+        else:
+            top, left = np.floor(down), np.floor(across)
+            upper, lower = (
+                _blend(self._read(x, at, left), self._read(x, at, left + 1), across - left)
+                for at in (top, top + 1)
+            )
+            y = _blend(upper, lower, down - top)
+        return (y if self.x.dtype == FLOAT32 else np.rint(y)).astype(x.dtype)
+
+    def _read(self, x: Array, row: Array, column: Array) -> Array:
+        rows, columns = self._fold(row, x.shape[1]), self._fold(column, x.shape[2])
+        pixels = x[np.arange(len(x)).reshape(-1, 1, 1), rows, columns].astype(np.float32)
+        if self.border is not Border.CONSTANT:
+            return np.asarray(pixels)
+        inside = (rows == row) & (columns == column)
+        return np.where(inside[..., None], pixels, np.float32(self.fill))
+
+    def _fold(self, position: Array, size: int) -> Array:
+        at = position.astype(np.int64)
+        if self.border is Border.WRAP:
+            return np.asarray(at % size)
+        if self.border is Border.REFLECT:
+            return np.asarray(np.minimum(at % (2 * size), (-1 - at) % (2 * size)))
+        if self.border is Border.REFLECT_101 and size > 1:
+            return np.asarray(np.minimum(at % (2 * size - 2), -at % (2 * size - 2)))
+        return np.asarray(np.clip(at, 0, size - 1))
+
+
+def _blend(a: Array, b: Array, share: Array) -> Array:
+    return np.asarray(a + (b - a) * share[..., None])

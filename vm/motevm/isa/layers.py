@@ -1,0 +1,315 @@
+"""Convolutions, matrix products and pools. Pictures are [batch, height, width, channels]."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+
+from motevm.errors import require
+from motevm.isa.base import (
+    Op,
+    broadcast_equalities,
+    broadcast_shape,
+    require_dtype,
+    require_rank,
+)
+from motevm.isa.dtypes import (
+    FLOAT16,
+    FLOAT32,
+    INT4,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    UINT8,
+    Array,
+    DType,
+)
+from motevm.isa.extents import Extent, Shape, ceil_divide, maximum, static
+from motevm.isa.machine import Machine
+from motevm.isa.rescale import Finish, require_zero_point
+from motevm.isa.tensors import Tensor, TensorType
+
+
+@dataclass(frozen=True)
+class Window:
+    """How a kernel slides. Pairs are (down, across); `padding` is (top, left, bottom, right).
+
+    With `same`, the padding is whatever gives ceil(size / stride) outputs, the odd one at the end.
+    """
+
+    stride: tuple[int, ...] = (1, 1)
+    dilation: tuple[int, ...] = (1, 1)
+    padding: tuple[int, ...] = (0, 0, 0, 0)
+    same: bool = False
+
+    def __post_init__(self) -> None:
+        for name, length, least in (("stride", 2, 1), ("dilation", 2, 1), ("padding", 4, 0)):
+            values = getattr(self, name)
+            require(
+                len(values) == length and least <= min(values) <= max(values) < 2**15,
+                f"{name} must be {length} numbers from {least} to 32767, not {values}",
+            )
+        require(not (self.same and any(self.padding)), "'same' leaves no room for other padding")
+
+    def place(self, axis: int, size: Extent, kernel: int) -> tuple[Extent, Extent]:
+        """The padding before the first element, and the number of outputs, on axis 0 or 1."""
+        stride, reach = self.stride[axis], (kernel - 1) * self.dilation[axis] + 1
+        if self.same:
+            outputs = ceil_divide(size, stride)
+            return maximum((outputs - 1) * stride + reach - size, 0) // 2, outputs
+        before, after = self.padding[axis], self.padding[axis + 2]
+        return before, maximum((size + before + after - reach) // stride + 1, 0)
+
+    def output_size(self, x: Tensor, kernel: tuple[int, ...]) -> Shape:
+        require(len(kernel) == 2 and min(kernel) > 0, f"kernel size {kernel} must be positive")
+        return tuple(self.place(axis, x.shape[axis + 1], kernel[axis])[1] for axis in (0, 1))
+
+    def taps(self, x: Array, kernel: tuple[int, ...], fill: float) -> Iterator[Array]:
+        """For each kernel position in row-major order, the input under it at every output."""
+        padding, picks = [(0, 0)] * 4, []
+        for axis, (stride, dilation) in enumerate(zip(self.stride, self.dilation, strict=True)):
+            before, outputs = static(self.place(axis, x.shape[axis + 1], kernel[axis]))
+            starts = range(0, kernel[axis] * dilation, dilation)
+            after = starts[-1] + outputs * stride - before - x.shape[axis + 1]
+            padding[axis + 1] = (before, max(after, 0))
+            picks.append([slice(start, start + outputs * stride, stride) for start in starts])
+        padded = np.pad(x, padding, constant_values=fill)
+        return (padded[:, rows, columns] for rows in picks[0] for columns in picks[1])
+
+
+class Weighted:
+    """What the multiplying layers share: finish(sum((x - x_zero) * weights) + bias).
+
+    Sums of int8 wrap in 32 bits; sums with an int16 operand take 64. Under a float32 x, constant
+    weights may be stored as float16, or as integers that `weight_scale` (one, or one per output
+    channel) makes real.
+    """
+
+    x: Tensor
+    weights: Tensor
+    bias: Tensor | None
+    x_zero: int
+    weight_scale: tuple[float, ...]
+    dtype: DType | None
+    finish: Finish
+
+    @property
+    def is_wide(self) -> bool:
+        return INT16 in (self.x.dtype, self.weights.dtype)
+
+    def result_dtype(self, channels: Extent) -> DType:
+        x, weights, dtype = self.x, self.weights, self.dtype or self.x.dtype
+        require_dtype(x, FLOAT32, INT8, INT16)
+        require_zero_point(self.x_zero, x.dtype)
+        if x.dtype == FLOAT32:
+            require_dtype(
+                weights, FLOAT32, *([] if weights.data is None else [FLOAT16, INT8, INT4])
+            )
+            results, biases = [FLOAT32], [FLOAT32]
+        else:
+            require_dtype(weights, INT8, INT16, INT4)
+            results, biases = [INT8, INT16, INT32], [INT32, INT64] if self.is_wide else [INT32]
+        require(dtype in results, f"{x} cannot give {dtype}")
+        scaled = x.dtype == FLOAT32 and weights.dtype.is_integer
+        require(
+            len(self.weight_scale) in ((1, channels) if scaled else (0,)),
+            "integer weights under a float input, and no others, need one scale or one per channel",
+        )
+        if self.bias:
+            require_dtype(self.bias, *biases)
+            require(self.bias.array.shape == (channels,), f"{self.bias} must be [{channels}]")
+        self.finish.check(dtype, channels if isinstance(channels, int) else 1)
+        return dtype
+
+    def centred(self, m: Machine) -> Array:
+        # float64 holds these integer sums exactly, and NumPy multiplies it fastest.
+        return m[self.x].astype(np.float64) - self.x_zero
+
+    def complete(self, sums: Array) -> Array:
+        bias = self.bias.array if self.bias else 0
+        if self.x.dtype == FLOAT32:
+            scale = np.array(self.weight_scale or 1, np.float32)
+            return self.finish(sums * scale + bias, FLOAT32)
+        total = sums.astype(np.int64) + bias
+        return self.finish(
+            total if self.is_wide else total.astype(np.int32), self.dtype or self.x.dtype
+        )
+
+
+@dataclass(frozen=True)
+class Conv(Weighted, Op):
+    """A convolution. The constant weights are [outputs, height, width, inputs per group].
+
+    The groups follow from the shapes; a depthwise convolution has one input per group.
+    """
+
+    x: Tensor
+    weights: Tensor
+    bias: Tensor | None = None
+    window: Window = Window()
+    x_zero: int = 0
+    weight_scale: tuple[float, ...] = ()
+    dtype: DType | None = None
+    finish: Finish = Finish()
+
+    @property
+    def kernel(self) -> tuple[int, ...]:
+        return self.weights.array.shape[1:3]
+
+    @property
+    def groups(self) -> int:
+        return _groups(self.x, self.weights)
+
+    def result(self) -> TensorType:
+        _groups(self.x, self.weights)
+        channels = self.weights.shape[0]
+        size = self.window.output_size(self.x, self.kernel)
+        return TensorType(self.result_dtype(channels), (self.x.shape[0], *size, channels))
+
+    def compute(self, m: Machine) -> Array:
+        taps = self.window.taps(self.centred(m), self.kernel, 0)
+        places = np.ndindex(*self.kernel)
+        terms = (
+            _grouped_product(tap, self.weights.array[:, row, column])
+            for tap, (row, column) in zip(taps, places, strict=True)
+        )
+        return self.complete(np.asarray(sum(terms)))
+
+
+def _groups(x: Tensor, weights: Tensor) -> int:
+    require_rank(x, 4)
+    require_rank(weights, 4)
+    (channels,) = static(x.shape[3:], "the number of channels")
+    outputs, _, _, inputs = weights.array.shape
+    require(
+        weights.array.size and channels and channels % inputs == outputs * inputs % channels == 0,
+        f"weights {weights} do not fit the channels of {x}",
+    )
+    return int(channels // inputs)
+
+
+def _grouped_product(x: Array, weights: Array) -> Array:
+    outputs, inputs = weights.shape
+    groups = x.shape[-1] // inputs
+    if inputs == 1:
+        return np.asarray(np.repeat(x, outputs // groups, -1) * weights[:, 0])
+    rows = x.reshape(-1, groups, inputs).transpose(1, 0, 2)
+    columns = weights.astype(np.float64).reshape(groups, -1, inputs).transpose(0, 2, 1)
+    return np.asarray((rows @ columns).transpose(1, 0, 2).reshape(*x.shape[:-1], outputs))
+
+
+@dataclass(frozen=True)
+class TransposedConv(Weighted, Op):
+    """Adds x[i] * weights[k] to output i * stride + k - crop, in a result of the given `size`.
+
+    The weights are laid out as Conv's. `stride`, `crop` and `size` are (down, across).
+    """
+
+    x: Tensor
+    weights: Tensor
+    size: Shape
+    bias: Tensor | None = None
+    stride: tuple[int, ...] = (1, 1)
+    crop: tuple[int, ...] = (0, 0)
+    x_zero: int = 0
+    weight_scale: tuple[float, ...] = ()
+    dtype: DType | None = None
+    finish: Finish = Finish()
+
+    def result(self) -> TensorType:
+        _groups(self.x, self.weights)
+        require(len(self.size) == len(self.crop) == 2, "size and crop are (down, across)")
+        Window(self.stride, padding=self.crop * 2)
+        channels = self.weights.shape[0]
+        return TensorType(self.result_dtype(channels), (self.x.shape[0], *self.size, channels))
+
+    def compute(self, m: Machine) -> Array:
+        x, weights, (height, width) = self.centred(m), self.weights.array, m.shape(self.size)
+        (down, across), (top, left) = self.stride, self.crop
+        tall = max(x.shape[1] * down + weights.shape[1], top + height)
+        wide = max(x.shape[2] * across + weights.shape[2], left + width)
+        sums = np.zeros((len(x), tall, wide, len(weights)))
+        for row, column in np.ndindex(*weights.shape[1:3]):
+            reached = sums[:, row::down, column::across][:, : x.shape[1], : x.shape[2]]
+            reached += _grouped_product(x, weights[:, row, column])
+        return self.complete(sums[:, top : top + height, left : left + width])
+
+
+@dataclass(frozen=True)
+class MatMul(Weighted, Op):
+    """x [..., rows, depth] times weights [..., columns, depth], giving [..., rows, columns].
+
+    Leading axes broadcast. The weights may be computed at run time, and have their own zero point.
+    """
+
+    x: Tensor
+    weights: Tensor
+    bias: Tensor | None = None
+    x_zero: int = 0
+    weight_zero: int = 0
+    weight_scale: tuple[float, ...] = ()
+    dtype: DType | None = None
+    finish: Finish = Finish()
+
+    def result(self) -> TensorType:
+        x, weights = self.x, self.weights
+        require(x.rank >= 2 and weights.rank >= 2, f"{x} and {weights} must be matrices")
+        require_zero_point(self.weight_zero, weights.dtype if x.dtype.is_integer else FLOAT32)
+        batch, columns = broadcast_shape(x.shape[:-2], weights.shape[:-2]), weights.shape[-2]
+        return TensorType(self.result_dtype(columns), (*batch, x.shape[-2], columns))
+
+    def equalities(self) -> Iterable[tuple[Extent, Extent]]:
+        batches = self.x.shape[:-2], self.weights.shape[:-2]
+        yield self.x.shape[-1], self.weights.shape[-1]
+        yield from broadcast_equalities(broadcast_shape(*batches), *batches)
+
+    def compute(self, m: Machine) -> Array:
+        weights = m[self.weights].astype(np.float64) - self.weight_zero
+        return self.complete(self.centred(m) @ weights.swapaxes(-1, -2))
+
+
+class Pooling(Enum):
+    MAX = "max"
+    AVERAGE = "average"
+
+
+@dataclass(frozen=True)
+class Pool(Op):
+    """The largest or the average element under a window. Padding does not count.
+
+    An integer average rounds half away from zero. The finish may only clamp.
+    """
+
+    function: Pooling
+    x: Tensor
+    kernel: tuple[int, ...]
+    window: Window = Window()
+    finish: Finish = Finish()
+
+    def result(self) -> TensorType:
+        x = self.x
+        require_dtype(x, FLOAT32, INT8, UINT8, INT16)
+        require_rank(x, 4)
+        require(not self.finish.rescale and not self.finish.zero_point, "a pool only clamps")
+        self.finish.check(x.dtype)
+        size = self.window.output_size(x, self.kernel)
+        return TensorType(x.dtype, (x.shape[0], *size, x.shape[3]))
+
+    def compute(self, m: Machine) -> Array:
+        x, dtype = m[self.x].astype(np.float64), self.x.dtype
+        if self.function is Pooling.MAX:
+            least = -np.inf if dtype == FLOAT32 else dtype.limits[0]
+            taps = self.window.taps(x, self.kernel, least)
+            best = next(taps)
+            for tap in taps:
+                best = np.maximum(best, tap)
+            return self.finish(best, dtype)
+        total = np.asarray(sum(self.window.taps(x, self.kernel, 0)))
+        count = np.maximum(sum(self.window.taps(np.ones_like(x[..., :1]), self.kernel, 0)), 1)
+        if dtype == FLOAT32:
+            return self.finish(total / count, dtype)
+        return self.finish(np.sign(total) * ((np.abs(total) + count // 2) // count), dtype)

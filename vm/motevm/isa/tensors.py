@@ -1,0 +1,112 @@
+"""Tensors: typed values that are each assigned once."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+
+from motevm.errors import MoteError, require
+from motevm.isa.dtypes import INT4, Array, DType, as_dtype
+from motevm.isa.extents import Extent, Shape, bounds, product, show_shape
+
+MAX_RANK = 6
+MAX_TENSOR_BYTES = 2**30 - 1
+
+
+@dataclass(frozen=True)
+class TensorType:
+    dtype: DType
+    shape: Shape
+
+    def __post_init__(self) -> None:
+        if len(self.shape) > MAX_RANK:
+            raise MoteError(f"{self} has rank {len(self.shape)}; the limit is {MAX_RANK}")
+        highs = [bounds(extent)[1] for extent in self.shape]
+        if min(highs, default=0) < 0:
+            raise MoteError(f"{self} has a negative extent")
+        size = self.dtype.size * math.prod(high for high in highs if 0 < high < math.inf)
+        if size > MAX_TENSOR_BYTES:
+            raise MoteError(
+                f"{self} takes {size:,} bytes, beyond what 32-bit offsets reach;"
+                f" the limit is {MAX_TENSOR_BYTES:,}"
+            )
+
+    def __str__(self) -> str:
+        return f"{self.dtype}{show_shape(self.shape)}"
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """real = scale * (stored - zero_point): one pair, or one for each index along `axis`.
+
+    It describes a tensor to its users. Instructions never read it: they carry their own rescales.
+    """
+
+    scale: tuple[float, ...]
+    zero_point: tuple[int, ...]
+    axis: int = 0
+
+    def __post_init__(self) -> None:
+        require(
+            len(self.scale) == len(self.zero_point) > 0,
+            f"quantisation has {len(self.scale)} scales and {len(self.zero_point)} zero points",
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tensor:
+    """A constant (it has `data`), a region's parameter, or an instruction's output."""
+
+    name: str
+    type: TensorType
+    quantization: Quantization | None = None
+    data: Array | None = None
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.type.shape)
+
+    @property
+    def count(self) -> Extent:
+        return product(self.type.shape)
+
+    @property
+    def array(self) -> Array:
+        if self.data is None:
+            raise MoteError(f"'{self.name}' must be a constant")
+        return self.data
+
+    def __repr__(self) -> str:
+        return f"'{self.name}' ({self.type})"
+
+
+def constant(
+    values: npt.ArrayLike,
+    dtype: DType | None = None,
+    name: str = "",
+    quantization: Quantization | None = None,
+) -> Tensor:
+    data = np.array(values, dtype=dtype.numpy if dtype else None, order="C")
+    data.flags.writeable = False
+    if dtype == INT4:
+        require(((data >= -8) & (data <= 7)).all(), f"'{name}' holds values beyond int4")
+    return Tensor(name, TensorType(dtype or as_dtype(data.dtype), data.shape), quantization, data)
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    """A tensor that lives across runs. A reset gives it the value of the constant `initial`."""
+
+    name: str
+    initial: Tensor

@@ -1,0 +1,152 @@
+"""Collects instructions, inferring each result's type and folding what is constant."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import numpy.typing as npt
+
+from motevm import isa
+from motevm.errors import MoteError, require
+from motevm.isa import (
+    Array,
+    DType,
+    Extent,
+    Instruction,
+    Machine,
+    Op,
+    Quantization,
+    Region,
+    Tensor,
+    TensorType,
+)
+from motevm.isa.base import result_types
+from motevm.isa.dtypes import INDICES
+from motevm.isa.extents import Symbolic, is_static, static
+from motevm.program.known_values import KnownValues
+
+# Folding may grow a constant by this much. Beyond it, flash is dearer than the instruction.
+_FREE_BYTES = 256
+_MOST_EVALUATED_BYTES = 2**28
+
+
+class Emitter:
+    """With `fold=False` it emits exactly the instructions that it is given."""
+
+    def __init__(self, fold: bool = True) -> None:
+        self.layer = "t"
+        self.instructions: list[Instruction] = []
+        self._fold = fold
+        self._producers: dict[Tensor, Op] = {}
+        self._unlabelled: set[Tensor] = set()
+        self._known = KnownValues()
+        self._serial = 0
+
+    def _name(self) -> str:
+        self._serial += 1
+        return f"{self.layer}#{self._serial}"
+
+    def parameter(
+        self, kind: TensorType, name: str = "", quantization: Quantization | None = None
+    ) -> Tensor:
+        return Tensor(name or self._name(), kind, quantization)
+
+    def constant(self, values: npt.ArrayLike, dtype: DType | None = None) -> Tensor:
+        tensor = isa.constant(values, dtype, self._name())
+        self._unlabelled.add(tensor)
+        return tensor
+
+    def emit(self, op: Op) -> Tensor:
+        (output,) = self.emit_all(op)
+        return output
+
+    def emit_all(self, op: Op) -> tuple[Tensor, ...]:
+        types = result_types(op)
+        if self._fold and _is_worth_folding(op, types):
+            return (self.constant(Machine().evaluate(op)[0], types[0].dtype),)
+        outputs = tuple(Tensor(self._name(), kind) for kind in types)
+        if len(outputs) == 1 and (values := self._known.follow(op, outputs[0])) is not None:
+            low, high = types[0].dtype.limits
+            if self._fold and all(isinstance(v, int) and low <= v <= high for v in values.flat):
+                return (self.constant(values, types[0].dtype),)
+        self.instructions.append(Instruction(op, outputs))
+        self._producers.update(dict.fromkeys(outputs, op))
+        self._unlabelled.update(outputs)
+        return outputs
+
+    def is_unlabelled(self, tensor: Tensor) -> bool:
+        return tensor in self._unlabelled
+
+    def label(self, tensor: Tensor, name: str, quantization: Quantization | None = None) -> Tensor:
+        """Give a result its source name and scale. One that has them already gets an alias."""
+        if tensor not in self._unlabelled:
+            if (tensor.name, tensor.quantization) == (name, quantization):
+                return tensor
+            if tensor.data is not None:
+                return Tensor(name, tensor.type, quantization, tensor.data)
+            tensor = self.emit(isa.Reshape(tensor, tensor.shape))
+        self._unlabelled.remove(tensor)
+        # Nobody outside has seen this tensor yet, so it is still under construction.
+        object.__setattr__(tensor, "name", name)
+        object.__setattr__(tensor, "quantization", quantization)
+        return tensor
+
+    @contextmanager
+    def nested(self) -> Iterator[list[Instruction]]:
+        """Collect the instructions emitted inside the block apart."""
+        outer, self.instructions = self.instructions, []
+        try:
+            yield self.instructions
+        finally:
+            self.instructions = outer
+
+    def region(self, like: Sequence[Tensor], build: Callable[..., Sequence[Tensor]]) -> Region:
+        """The region that `build` emits from new parameters with the types of `like`."""
+        parameters = tuple(self.parameter(x.type, "", x.quantization) for x in like)
+        with self.nested() as instructions:
+            results = tuple(build(*parameters))
+        return Region(parameters, tuple(instructions), results)
+
+    def producer(self, tensor: Tensor) -> Op | None:
+        """The operation behind a tensor, looking through aliases."""
+        op = self._producers.get(tensor)
+        while isinstance(op, isa.Reshape) and op.shape == op.x.shape:
+            op = self._producers.get(op.x)
+        return op
+
+    def extents(self, tensor: Tensor) -> list[Extent]:
+        """The elements of an integer tensor, as numbers or as expressions to use in fields."""
+        if tensor.data is None:
+            require(tensor.dtype in INDICES, f"{tensor} must be int32 or int64 to index or size")
+        return list(self._known[tensor].flat)
+
+    def value(self, tensor: Tensor) -> Array | None:
+        """The elements of a tensor that is constant, even if it was too large to fold."""
+        op = self._producers.get(tensor)
+        if op is None or not _is_pure(op):
+            return tensor.data
+        if math.prod(static(tensor.shape)) * tensor.dtype.size > _MOST_EVALUATED_BYTES:
+            raise MoteError(f"{tensor} is too large to evaluate at compile time")
+        machine = Machine()
+        for operand in op.operands:
+            if (value := self.value(operand)) is None:
+                return None
+            machine.values[operand] = value
+        return np.asarray(machine.evaluate(op)[0])
+
+
+def _is_pure(op: Op) -> bool:
+    """Whether the result follows from the operands' values alone."""
+    return not isinstance(op, isa.ReadState | isa.WriteState) and not any(
+        isinstance(item, Region | Symbolic) or not is_static(item.shape) for item in op.contents
+    )
+
+
+def _is_worth_folding(op: Op, types: tuple[TensorType, ...]) -> bool:
+    if any(operand.data is None for operand in op.operands) or not _is_pure(op):
+        return False
+    size = math.prod(static(types[0].shape)) * types[0].dtype.size
+    return size <= sum(operand.array.nbytes for operand in op.operands) + _FREE_BYTES

@@ -1,0 +1,160 @@
+"""Rebuilds programs one instruction at a time, which is how every pass and inlining works."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from motevm import isa
+from motevm.errors import MoteError
+from motevm.isa import Dim, Extent, Instruction, Op, Region, Scalar, State, Tensor, TensorType
+from motevm.isa.base import map_contents, scalars_of
+from motevm.isa.extents import Symbolic, substitute
+from motevm.program.emitter import Emitter
+from motevm.program.program import Entry, Port, Program
+
+# A rule sees an operation whose operands are already rewritten. It emits a replacement and
+# returns its result, or returns None to keep the operation.
+Rule = Callable[[Emitter, Op], Tensor | None]
+
+
+class Rewriter:
+    def __init__(
+        self,
+        emitter: Emitter,
+        rules: Sequence[Rule] = (),
+        axes: Mapping[Dim, Extent] | None = None,
+        states: Mapping[State, State] | None = None,
+    ) -> None:
+        self.emitter = emitter
+        self.rules = rules
+        self.axes = axes or {}
+        self.states = states or {}
+        self.tensors: dict[Tensor, Tensor] = {}
+
+    def inline(self, region: Region, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        self.tensors.update(zip(region.parameters, arguments, strict=True))
+        for instruction in region.instructions:
+            try:
+                self._instruction(instruction)
+            except MoteError as error:
+                raise MoteError(f"{instruction}: {error}") from None
+        return tuple(self.tensors.get(tensor, tensor) for tensor in region.results)
+
+    def region(self, region: Region) -> Region:
+        parameters = tuple(
+            replace(p, type=TensorType(p.dtype, tuple(map(self._extent, p.shape))))
+            for p in region.parameters
+        )
+        with self.emitter.nested() as instructions:
+            results = self.inline(region, parameters)
+        return Region(parameters, tuple(instructions), results)
+
+    def entry(self, entry: Entry) -> Entry:
+        body = self.region(entry.body)
+        outputs = list(body.results)
+        with self.emitter.nested() as aliases:
+            for position, port in enumerate(entry.outputs):
+                if outputs[position].quantization != port.quantization:
+                    old = port.tensor
+                    outputs[position] = self.emitter.label(
+                        outputs[position], old.name, old.quantization
+                    )
+        instructions = body.instructions + tuple(aliases)
+        return _with_body(entry, Region(body.parameters, instructions, tuple(outputs)))
+
+    def _instruction(self, instruction: Instruction) -> None:
+        op = map_contents(instruction.op, self._change)
+        if isinstance(op, isa.ReadState | isa.WriteState):
+            op = replace(op, state=self.states.get(op.state, op.state))
+        self.emitter.layer = instruction.output.name if instruction.outputs else "t"
+        replacement = next(filter(None, (rule(self.emitter, op) for rule in self.rules)), None)
+        results = (replacement,) if replacement else self.emitter.emit_all(op)
+        for old, new in zip(instruction.outputs, results, strict=True):
+            if self.emitter.is_unlabelled(new):
+                self.emitter.label(new, old.name, old.quantization)
+            self.tensors[old] = new
+
+    def _change(self, item: Tensor | Symbolic | Region) -> Tensor | Extent | Region:
+        if isinstance(item, Tensor):
+            return self.tensors.get(item, item)
+        return self.region(item) if isinstance(item, Region) else self._extent(item)
+
+    def _extent(self, extent: Extent) -> Extent:
+        return substitute(extent, self._leaf)
+
+    def _leaf(self, leaf: Dim | Scalar) -> Extent:
+        if isinstance(leaf, Dim):
+            return self.axes.get(leaf, leaf)
+        tensor = self.tensors.get(leaf.tensor, leaf.tensor)
+        if tensor.data is not None:
+            return int(tensor.data.flat[leaf.element])
+        return Scalar(tensor, leaf.element)
+
+
+def _with_body(entry: Entry, body: Region) -> Entry:
+    def ports(old: tuple[Port, ...], tensors: tuple[Tensor, ...]) -> tuple[Port, ...]:
+        return tuple(replace(port, tensor=t) for port, t in zip(old, tensors, strict=True))
+
+    inputs, outputs = ports(entry.inputs, body.parameters), ports(entry.outputs, body.results)
+    return Entry(entry.name, inputs, body.instructions, outputs)
+
+
+def rewrite(
+    program: Program, rules: Sequence[Rule] = (), axes: Mapping[Dim, Extent] | None = None
+) -> Program:
+    """Apply the rules and put in the axes' sizes, then fold constants and drop dead code."""
+    entries = (Rewriter(Emitter(), rules, axes).entry(entry) for entry in program.entries)
+    return Program(tuple(map(without_dead_code, entries)))
+
+
+def without_dead_code(entry: Entry) -> Entry:
+    return _with_body(entry, _prune(entry.body, set()))
+
+
+def _prune(region: Region, live: set[Tensor]) -> Region:
+    """Keep what the results or a state need, and add what that reads to `live`."""
+    live.update(region.results, scalars_of(region.results))
+    kept = []
+    for instruction in reversed(region.instructions):
+        if live.isdisjoint(instruction.outputs) and not _writes_state(instruction.op):
+            continue
+        if isinstance(instruction.op, isa.While):
+            instruction = _without_dead_variables(instruction, live)
+        if instruction.op.regions:
+            op = map_contents(
+                instruction.op, lambda x: _prune(x, live) if isinstance(x, Region) else x
+            )
+            instruction = Instruction(op, instruction.outputs)
+        live.update(instruction.reads)
+        kept.append(instruction)
+    return Region(region.parameters, tuple(reversed(kept)), region.results)
+
+
+def _writes_state(op: Op) -> bool:
+    inner = (instruction.op for region in op.regions for instruction in region.instructions)
+    return isinstance(op, isa.WriteState) or any(map(_writes_state, inner))
+
+
+def _without_dead_variables(instruction: Instruction, live: set[Tensor]) -> Instruction:
+    loop = instruction.op
+    assert isinstance(loop, isa.While)
+    needed: list[int] | None = None
+    found: list[int] = []
+
+    def pick(tensors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        return tuple(tensors[position] for position in found)
+
+    while found != needed:
+        needed, read = found, set[Tensor]()
+        _prune(loop.condition, read)
+        _prune(replace(loop.body, results=pick(loop.body.results)), read)
+        rows = zip(
+            instruction.outputs, loop.condition.parameters, loop.body.parameters, strict=True
+        )
+        found = [
+            i for i, (out, *inside) in enumerate(rows) if out in live or read.intersection(inside)
+        ]
+    condition = replace(loop.condition, parameters=pick(loop.condition.parameters))
+    body = Region(pick(loop.body.parameters), loop.body.instructions, pick(loop.body.results))
+    return Instruction(isa.While(pick(loop.initial), condition, body), pick(instruction.outputs))

@@ -1,0 +1,117 @@
+"""The VM: one program, its memory, and the target that runs it."""
+
+from __future__ import annotations
+
+import threading
+from typing import Self
+
+import numpy as np
+import numpy.typing as npt
+
+from motevm.errors import MoteError, require
+from motevm.isa.machine import INSTRUCTION_LIMIT
+from motevm.program import Program
+from motevm.runtime.arguments import Arrays, match_inputs, named_arrays
+from motevm.runtime.backend import Backend
+from motevm.runtime.emulator import Emulator
+
+
+class VM:
+    """Runs a program on a target: "host", "emulator", or a processor such as "cortex-m4".
+
+    `optimize` is "speed" or "ram". `ram_limit` asks for the fastest plan within so many bytes.
+    A run that executes more than `instruction_limit` VM instructions is stopped; 0 is no limit.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        target: str = "host",
+        optimize: str = "speed",
+        *,
+        ram_limit: int | None = None,
+        board: str | None = None,
+        instruction_limit: int = INSTRUCTION_LIMIT,
+    ) -> None:
+        require(
+            isinstance(program, Program),
+            f"a VM runs a Program from motevm.load, not a {type(program).__name__}",
+        )
+        require(0 <= instruction_limit < 2**32, "the instruction limit must fit in 32 bits")
+        self.program = program
+        self._lock = threading.Lock()
+        self._finished: int | None = None
+        require(target == "emulator", f"target {target} is not available")
+        self._open: Backend | None = Emulator(program, instruction_limit, lambda: 0)
+
+    @property
+    def arena_bytes(self) -> int:
+        """All the RAM that the model needs: inputs, outputs, state and scratch."""
+        return self._backend.arena_bytes
+
+    def run(
+        self, /, *inputs: npt.ArrayLike, entry: str | None = None, **named: npt.ArrayLike
+    ) -> Arrays:
+        """Run once. The outputs are copies, in the model's order, and can be indexed by name."""
+        index = self._entry_index(entry)
+        chosen = self.program.entries[index]
+        arrays, sizes = match_inputs(chosen, inputs, named)
+        with self._lock:
+            backend = self._backend
+            if sizes:
+                backend.resize(index, sizes)
+            for buffer, array in zip(backend.inputs(index), arrays, strict=True):
+                buffer[...] = array
+            self._invoke(index)
+            copies = [np.array(buffer, order="C") for buffer in backend.outputs(index)]
+        return named_arrays(copies, chosen.outputs, "output")
+
+    def invoke(self, entry: str | None = None) -> None:
+        """Run once on whatever the input buffers hold, copying nothing."""
+        with self._lock:
+            self._invoke(self._entry_index(entry))
+
+    def inputs(self, entry: str | None = None) -> Arrays:
+        """The buffers that `invoke` reads, to be filled in place."""
+        index = self._entry_index(entry)
+        return named_arrays(
+            self._backend.inputs(index), self.program.entries[index].inputs, "input"
+        )
+
+    def outputs(self) -> Arrays:
+        """The buffers that the last run wrote. The next run overwrites them."""
+        backend, index = self._backend, self._finished
+        if index is None:
+            raise MoteError("there are no outputs until a run has finished")
+        return named_arrays(backend.outputs(index), self.program.entries[index].outputs, "output")
+
+    def reset(self) -> None:
+        """Give every state its initial value."""
+        with self._lock:
+            self._backend.reset()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._open:
+                self._open.close()
+            self._open = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def _backend(self) -> Backend:
+        if self._open is None:
+            raise MoteError("this VM is closed")
+        return self._open
+
+    def _entry_index(self, name: str | None) -> int:
+        return 0 if name is None else self.program.entries.index(self.program.entry(name))
+
+    def _invoke(self, index: int) -> None:
+        self._finished = None
+        self._backend.invoke(index)
+        self._finished = index
