@@ -1,0 +1,21 @@
+"""Imports TensorFlow Lite models."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from motevm.errors import MoteError
+from motevm.files import read_file
+from motevm.formats.tflite import operators  # noqa: F401  (fills the registry)
+from motevm.formats.tflite.entries import import_model
+from motevm.formats.tflite.reader import parse
+from motevm.program import Program
+from motevm.program.shapes import Shapes
+
+
+def read(path: Path, shapes: Shapes | None = None) -> Program:
+    content = read_file(path)
+    try:
+        return import_model(parse(content), shapes)
+    except MoteError as error:
+        raise MoteError(f"cannot import {path}: {error}") from None

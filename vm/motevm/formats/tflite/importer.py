@@ -1,0 +1,161 @@
+"""Walks subgraphs, handing each operator to its converter."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from motevm import isa
+from motevm.errors import MoteError, require
+from motevm.formats.tflite import scales
+from motevm.formats.tflite.model import Model, Operator, Subgraph, TensorInfo
+from motevm.formats.tflite.node import Node
+from motevm.formats.tflite.registry import CONVERTERS
+from motevm.formats.tflite.values import Value, Variable
+from motevm.isa import INT8, Extent, Machine, Region, Shape, State, Tensor, TensorType
+from motevm.isa.dtypes import as_dtype
+from motevm.isa.extents import static
+from motevm.program import Emitter
+from motevm.program.checker import MAX_NESTING
+
+Scope = dict[TensorInfo, Value]
+
+
+class Batched(NamedTuple):
+    """The operands of a SPACE_TO_BATCH_ND."""
+
+    x: Tensor
+    block: tuple[int, ...]
+    padding: list[tuple[Extent, Extent]]
+
+
+class Importer:
+    """What the entries of one program share, and what converters remember for each other."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.emitter = Emitter()
+        self.variables: dict[str, Variable] = {}
+        # For a result of DEQUANTIZE or SPACE_TO_BATCH_ND: what it was made from.
+        self.dequantized: dict[Tensor, Tensor] = {}
+        self.batched: dict[Tensor, Batched] = {}
+        self._constants: dict[TensorInfo, Tensor] = {}
+        self._states: dict[TensorInfo, State] = {}
+        self._signed: dict[Tensor, Tensor] = {}
+        self._active: list[Subgraph] = []
+
+    def initialize_variables(self) -> None:
+        """Run each CALL_ONCE subgraph now, and keep what it assigns as the initial values."""
+        calls = (op for op in self.model.reachable_operators() if op.kind == "CALL_ONCE")
+        with self.emitter.nested() as instructions:
+            for index in dict.fromkeys(index for op in calls for index in op.callees):
+                self.call(self.model.subgraphs[index], ())
+        machine = Machine()
+        machine.run(Region((), tuple(instructions), ()), ())
+        for variable in self.variables.values():
+            if (state := variable.state) and state in machine.states:
+                old = state.initial
+                initial = isa.constant(machine.states[state], old.dtype, old.name, old.quantization)
+                variable.state = State(state.name, initial)
+
+    def call(self, graph: Subgraph, arguments: Sequence[Value]) -> list[Value]:
+        """Emit a subgraph's operators, and give its outputs."""
+        require(graph not in self._active, "a subgraph calls itself")
+        require(len(self._active) <= MAX_NESTING, f"subgraphs nest more than {MAX_NESTING} deep")
+        require(
+            len(arguments) == len(graph.inputs),
+            f"a subgraph with {len(graph.inputs)} inputs is given {len(arguments)}",
+        )
+        scope: Scope = dict(zip(graph.inputs, arguments, strict=True))
+        for info, value in scope.items():
+            if isinstance(value, Tensor) and info.quantization not in (None, value.quantization):
+                scope[info] = self._label(value, info)
+        self._active.append(graph)
+        layer = self.emitter.layer
+        for operator in graph.operators:
+            try:
+                self._convert(operator, scope)
+            except MoteError as error:
+                raise MoteError(f"{operator}: {error}") from None
+        self.emitter.layer = layer
+        self._active.pop()
+        return [self._value(info, scope) for info in graph.outputs]
+
+    def state(self, info: TensorInfo, shape: Shape) -> State:
+        """The state behind a variable tensor."""
+        require(info.is_variable, f"'{info.name}' must be a variable tensor")
+        if info not in self._states:
+            self._states[info] = blank_state(info.name, info, shape)
+        return self._states[info]
+
+    def _value(self, info: TensorInfo, scope: Scope) -> Value:
+        if info in scope:
+            return scope[info]
+        if info.is_variable:
+            state = self._states.get(info) or blank_state(info.name, info, info.shape)
+            return self._label(self.emitter.emit(isa.ReadState(state)), info)
+        if info.data is None:
+            raise MoteError(f"'{info.name}' is read before anything gives it a value")
+        if info not in self._constants:
+            dtype = as_dtype(info.data.dtype) if info.dtype.is_string else info.dtype
+            kind = TensorType(dtype, info.shape)
+            self._constants[info] = Tensor(info.name, kind, info.quantization, info.data)
+        return self._constants[info]
+
+    def _convert(self, operator: Operator, scope: Scope) -> None:
+        converter = CONVERTERS[operator.kind]
+        self.emitter.layer = operator.layer
+        values = [info and self._value(info, scope) for info in operator.inputs]
+        outputs = operator.outputs
+        if not converter.takes_uint8:
+            values = [value and self._as_signed(value) for value in values]
+            outputs = tuple(map(_declared_signed, outputs))
+        with np.errstate(all="ignore"):
+            produced = converter.convert(Node(self, operator, values, outputs))
+        results = produced if isinstance(produced, Sequence) else [produced]
+        require(
+            len(results) == len(outputs), f"it gives {len(results)} outputs, not {len(outputs)}"
+        )
+        for declared, seen, result in zip(operator.outputs, outputs, results, strict=True):
+            if isinstance(result, Tensor):
+                result = self._label(result, seen)
+                if seen is not declared:
+                    signed, result = (
+                        result,
+                        self._label(scales.flip(self.emitter, result), declared),
+                    )
+                    self._signed[result] = signed
+            scope[declared] = result
+
+    def _label(self, x: Tensor, info: TensorInfo) -> Tensor:
+        require(
+            x.dtype.tflite == info.type_name,
+            f"'{info.name}' is declared as {info.type_name.lower()}, but is {x.dtype}",
+        )
+        return self.emitter.label(x, info.name, info.quantization)
+
+    def _as_signed(self, x: Value) -> Value:
+        """Between two int8 layers this undoes the earlier flip, which then is dead code."""
+        if not isinstance(x, Tensor) or not scales.is_unsigned(x):
+            return x
+        if x in self._signed:
+            return self._signed[x]
+        flipped = scales.flip(self.emitter, x)
+        return self.emitter.label(flipped, f"{x.name}/int8", scales.signed_quantization(x))
+
+
+def blank_state(name: str, like: Tensor | TensorInfo, shape: Shape) -> State:
+    sizes = static(shape, f"the shape of state '{name}'")
+    TensorType(like.dtype, sizes)  # refuses an absurd size before anything is allocated
+    values = np.full(sizes, scales.zero_of(like))
+    return State(name, isa.constant(values, like.dtype, name, like.quantization))
+
+
+def _declared_signed(info: TensorInfo) -> TensorInfo:
+    if not scales.is_unsigned(info):
+        return info
+    quantization = scales.signed_quantization(info)
+    return replace(info, name=f"{info.name}/int8", type_name=INT8.tflite, quantization=quantization)

@@ -1,0 +1,86 @@
+"""What a .tflite file says, as plain records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from motevm.errors import MoteError
+from motevm.isa import Array, DType, Quantization
+from motevm.isa.dtypes import DTYPES
+
+ELEMENT_TYPES = {dtype.tflite: dtype for dtype in DTYPES}
+HANDLE_TYPES = ("RESOURCE", "VARIANT")
+
+
+@dataclass(frozen=True, eq=False)
+class TensorInfo:
+    """`shape` is what the converter stored, which is only a guess on the `open_axes`."""
+
+    name: str
+    type_name: str
+    shape: tuple[int, ...]
+    open_axes: frozenset[int]
+    quantization: Quantization | None
+    data: Array | None
+    is_variable: bool
+
+    @property
+    def dtype(self) -> DType:
+        if self.type_name not in ELEMENT_TYPES:
+            raise MoteError(f"'{self.name}' cannot have type {self.type_name.lower()}")
+        return ELEMENT_TYPES[self.type_name]
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """`options` has the schema's field names. An input that is left out is None."""
+
+    kind: str
+    inputs: tuple[TensorInfo | None, ...]
+    outputs: tuple[TensorInfo, ...]
+    intermediates: tuple[TensorInfo, ...]
+    options: Mapping[str, Any]
+
+    @property
+    def layer(self) -> str:
+        return self.outputs[0].name if self.outputs else self.kind.lower()
+
+    @property
+    def callees(self) -> list[int]:
+        return [value for name, value in self.options.items() if name.endswith("subgraph_index")]
+
+    def __str__(self) -> str:
+        return f"{self.kind} '{self.layer}'" if self.outputs else self.kind
+
+
+@dataclass(frozen=True, eq=False)
+class Subgraph:
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    operators: tuple[Operator, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    name: str
+    subgraph: Subgraph
+    input_names: Mapping[TensorInfo, str]
+    output_names: Mapping[TensorInfo, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The first signature is that of the first subgraph."""
+
+    subgraphs: tuple[Subgraph, ...]
+    signatures: tuple[Signature, ...]
+
+    def reachable_operators(self) -> list[Operator]:
+        graphs = list(dict.fromkeys(signature.subgraph for signature in self.signatures))
+        for graph in graphs:  # grows as it is walked
+            for operator in graph.operators:
+                called = dict.fromkeys(self.subgraphs[index] for index in operator.callees)
+                graphs += [callee for callee in called if callee not in graphs]
+        return [operator for graph in graphs for operator in graph.operators]

@@ -1,0 +1,71 @@
+"""Operators that change the element type or the scale."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from motevm import isa
+from motevm.formats.tflite import scales
+from motevm.formats.tflite.node import Node
+from motevm.formats.tflite.registry import PLAIN, QUANTIZED, REAL, operator
+from motevm.isa import (
+    COMPLEX64,
+    FLOAT16,
+    FLOAT32,
+    INT4,
+    INT32,
+    BinaryFunction,
+    Finish,
+    Tensor,
+)
+from motevm.program import idioms
+
+
+@operator("QUANTIZE", (*REAL, INT32), takes_uint8=True)
+def quantize(node: Node) -> Tensor:
+    x, output = node.input(), node.output
+    if x.dtype != FLOAT32:
+        return scales.requantize(node.e, x, output)
+    scale, zero = scales.affine(output)
+    return node.emit(isa.TypeCvt(x, output.dtype, scale=scale, finish=Finish(zero_point=zero)))
+
+
+@operator("DEQUANTIZE", (FLOAT16, *QUANTIZED, INT4, INT32), takes_uint8=True)
+def dequantize(node: Node) -> Tensor:
+    y = real_values(node, node.input())
+    node.importer.dequantized[y] = node.input()
+    return y
+
+
+def real_values(node: Node, x: Tensor) -> Tensor:
+    """A tensor as float32, whatever its type and scales."""
+    if (quantization := x.quantization) is None:
+        return idioms.cast(node.e, x, FLOAT32)
+    if len(quantization.scale) == 1:
+        scale, zero = scales.affine(x)
+        return node.emit(isa.TypeCvt(x, FLOAT32, zero, scale))
+    shape = (-1, *[1] * (x.rank - quantization.axis - 1))
+    zeros, factors = (
+        node.e.constant(np.reshape(values, shape), FLOAT32)
+        for values in (quantization.zero_point, quantization.scale)
+    )
+    steps = idioms.cast(node.e, x, FLOAT32)
+    if zeros.array.any():
+        steps = node.binary(BinaryFunction.SUB, steps, zeros)
+    return node.binary(BinaryFunction.MUL, steps, factors)
+
+
+@operator("CAST", (*PLAIN, FLOAT16, INT4), takes_uint8=True)
+def cast(node: Node) -> Tensor:
+    x, dtype = node.input(), node.output.dtype
+    if x.dtype != dtype and {x.dtype, dtype} & {FLOAT16, COMPLEX64}:
+        x = idioms.cast(node.e, x, FLOAT32)
+    y = idioms.cast(node.e, x, dtype)
+    if (node.input().dtype, dtype) == (FLOAT16, FLOAT32):
+        node.importer.dequantized[y] = node.input()
+    return y
+
+
+@operator("DENSIFY", takes_uint8=True)
+def densify(node: Node) -> Tensor:
+    return node.input()  # the reader expands sparse constants

@@ -1,0 +1,137 @@
+"""Convolutions, matrix products and pools."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tflite import Padding
+
+from motevm import isa
+from motevm.errors import require
+from motevm.formats.tflite import scales
+from motevm.formats.tflite.node import Node
+from motevm.formats.tflite.registry import FLOAT, REAL, operator
+from motevm.formats.tflite.weights import (
+    accumulator_rounding,
+    centred,
+    constant_bias,
+    layer_fields,
+    stored_weights,
+)
+from motevm.isa import (
+    FLOAT32,
+    INT32,
+    UINT8,
+    BinaryFunction,
+    Finish,
+    Pooling,
+    Tensor,
+    UnaryFunction,
+    Window,
+)
+from motevm.isa.extents import static
+from motevm.program import idioms
+
+
+def _window(node: Node) -> Window:
+    padding = node.option("padding")
+    require(padding in (Padding.SAME, Padding.VALID), f"the padding code {padding} is unknown")
+    return Window(
+        (node.option("stride_h"), node.option("stride_w")),
+        (node.option("dilation_h_factor", 1), node.option("dilation_w_factor", 1)),
+        same=padding == Padding.SAME,
+    )
+
+
+@operator("CONV_2D DEPTHWISE_CONV_2D", REAL)
+def convolution(node: Node) -> Tensor:
+    x, bias = node.input(0, rank=4), constant_bias(node, 2)
+    order = (0, 1, 2, 3) if node.kind == "CONV_2D" else (3, 1, 2, 0)
+    weights = centred(stored_weights(node, 1, order))
+    rounding = accumulator_rounding(node, x, bias)
+    fields = layer_fields(node, x, weights, 0, rounding, node.info(0).dtype == UINT8)
+    return node.emit(isa.Conv(bias=bias, window=_window(node), **fields))
+
+
+@operator("TRANSPOSE_CONV", REAL, operand=2)
+def transposed_convolution(node: Node) -> Tensor:
+    x, bias, window = node.input(2, rank=4), constant_bias(node, 3), _window(node)
+    weights = centred(stored_weights(node, 1, (0, 1, 2, 3)))
+    size = node.settled(node.extents(0, 4))[1:3]
+    # The crop is the padding that the forward convolution would have had.
+    kernel = weights.array.shape[1:3]
+    crop = static((window.place(i, size[i], kernel[i])[0] for i in (0, 1)), "the padding")
+    rounding = accumulator_rounding(node, x, bias)
+    fields = layer_fields(node, x, weights, 0, rounding, node.info(2).dtype == UINT8)
+    return node.emit(
+        isa.TransposedConv(size=size, bias=bias, stride=window.stride, crop=crop, **fields)
+    )
+
+
+def _matrix_product(node: Node, x: Tensor, weights: Tensor, bias: Tensor | None) -> isa.MatMul:
+    per_tensor = weights.quantization is not None and len(weights.quantization.scale) == 1
+    zero = 0
+    if per_tensor and x.dtype != FLOAT32:
+        zero = scales.affine(weights).zero
+    else:
+        weights = centred(weights)
+    rounding = accumulator_rounding(node, x, bias)
+    fields = layer_fields(node, x, weights, -2, rounding, per_tensor)
+    return isa.MatMul(bias=bias, weight_zero=zero, **fields)
+
+
+@operator("FULLY_CONNECTED", REAL)
+def fully_connected(node: Node) -> Tensor:
+    require(node.option("weights_format") == 0, "shuffled weights are not supported")
+    x, weights, bias = node.input(0), stored_weights(node, 1, (0, 1)), node.optional(2)
+    channels, depth = weights.shape
+    keeps_axes = node.option("keep_num_dims")
+    rows = x if keeps_axes and x.rank > 1 else node.reshape(x, -1, depth)
+    product = replace(_matrix_product(node, x, weights, bias), x=rows)
+    if bias is None or node.e.value(bias) is not None:
+        y = node.emit(replace(product, bias=constant_bias(node, 2)))
+    else:
+        y = _add_computed_bias(node, product, bias)
+    return node.reshape(y, *x.shape[:-1], channels) if keeps_axes else y
+
+
+def _add_computed_bias(node: Node, product: isa.MatMul, bias: Tensor) -> Tensor:
+    wide = FLOAT32 if product.x.dtype == FLOAT32 else INT32
+    sums = node.emit(replace(product, bias=None, dtype=wide, finish=Finish()))
+    dtype, finish = node.output.dtype, product.finish
+    return node.emit(isa.Arithmetic(BinaryFunction.ADD, sums, bias, dtype=dtype, finish=finish))
+
+
+@operator("BATCH_MATMUL", REAL)
+def batch_matmul(node: Node) -> Tensor:
+    x, rank = node.input(0), node.input(1).rank
+    require(min(x.rank, rank) >= 2, "both operands must be matrices")
+    last = (rank - 2, rank - 1) if node.option("adj_y") else (rank - 1, rank - 2)
+    weights = stored_weights(node, 1, (*range(rank - 2), *last))
+    product = _matrix_product(node, x, weights, None)
+    if node.option("adj_x"):
+        product = replace(product, x=idioms.move_axis(node.e, x, -1, -2))
+    return node.emit(product)
+
+
+def _pool(node: Node, function: Pooling, x: Tensor, finish: Finish) -> Tensor:
+    kernel = node.option("filter_height"), node.option("filter_width")
+    require(max(kernel) < 2**15, f"the window {kernel} is too large")
+    return node.emit(isa.Pool(function, x, kernel, _window(node), finish))
+
+
+@operator("AVERAGE_POOL_2D MAX_POOL_2D", REAL, takes_uint8=True)
+def pool(node: Node) -> Tensor:
+    x, output = node.input(), node.output
+    function = Pooling.MAX if node.kind == "MAX_POOL_2D" else Pooling.AVERAGE
+    if not scales.differ_in_scale(x, output):
+        return _pool(node, function, x, scales.clamped(output, node.clamp))
+    pooled = node.e.label(_pool(node, function, x, Finish()), f"{output.name}/pool", x.quantization)
+    return scales.requantize(node.e, pooled, output, node.clamp)
+
+
+@operator("L2_POOL_2D", FLOAT)
+def l2_pool(node: Node) -> Tensor:
+    x = node.input()
+    mean = _pool(node, Pooling.AVERAGE, node.binary(BinaryFunction.MUL, x, x), Finish())
+    return scales.clip(node.e, node.emit(isa.Unary(UnaryFunction.SQRT, mean)), node.clamp)

@@ -1,0 +1,129 @@
+"""Operators that read or write a regular part of a tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import accumulate, pairwise
+
+from motevm import isa
+from motevm.errors import require
+from motevm.formats.tflite.node import Node
+from motevm.formats.tflite.registry import operator
+from motevm.isa import Descriptor, Extent, Tensor
+from motevm.isa.extents import maximum, minimum
+from motevm.program import idioms
+
+
+def select(node: Node, x: Tensor, descriptors: Iterable[Descriptor]) -> Tensor:
+    """x[descriptors], without those that keep a whole axis."""
+    needed = tuple(d for d in descriptors if d != Descriptor(d.axis))
+    return node.emit(isa.SubTensor(x, needed)) if needed else x
+
+
+def _span(
+    x: Tensor, axis: int, start: Extent | None, stop: Extent | None, step: Extent = 1
+) -> Descriptor:
+    if step != 1:
+        return Descriptor(axis, None, start, stop, step)
+    return Descriptor(axis, None, start or None, None if stop == x.shape[axis] else stop)
+
+
+@operator("SLICE")
+def slice_by_size(node: Node) -> Tensor:
+    x = node.input()
+    spans = zip(node.extents(1, x.rank), node.extents(2, x.rank), strict=True)
+    descriptors = (
+        _span(x, axis, start, None if size == -1 else start + size)
+        for axis, (start, size) in enumerate(spans)
+    )
+    return select(node, x, descriptors)
+
+
+@operator("STRIDED_SLICE")
+def strided_slice(node: Node) -> Tensor:
+    x, starts = node.input(), node.extents(1)
+    stops, steps = (node.extents(position, len(starts)) for position in (2, 3))
+
+    def marked(mask: str) -> set[int]:
+        return {item for item in range(len(starts)) if node.option(f"{mask}_mask") >> item & 1}
+
+    ellipses = marked("ellipsis")
+    inserted = marked("new_axis") - ellipses
+    unnamed = x.rank - len(starts) + len(inserted) + len(ellipses)
+    require(len(ellipses) <= 1 and unnamed >= 0, f"the indices do not fit {x}")
+    descriptors, new_axes = [], []
+    axis = result_axis = 0
+    for item, (start, stop, step) in enumerate(zip(starts, stops, steps, strict=True)):
+        first = None if item in marked("begin") else start
+        if item in ellipses:
+            read = written = unnamed
+        elif item in inserted:
+            new_axes.append(result_axis)
+            read, written = 0, 1
+        elif item in marked("shrink_axis"):
+            descriptors.append(Descriptor(axis, index=first or 0))
+            read, written = 1, 0
+        else:
+            end = stop + (first or 0) if node.option("offset") else stop
+            descriptors.append(_span(x, axis, first, None if item in marked("end") else end, step))
+            read = written = 1
+        axis, result_axis = axis + read, result_axis + written
+    y = select(node, x, descriptors)
+    shape = list(y.shape)
+    for axis in new_axes:
+        shape.insert(axis, 1)
+    return node.reshape(y, *shape)
+
+
+@operator("REVERSE_V2")
+def reverse(node: Node) -> Tensor:
+    x = node.input()
+    axes = (idioms.axis_of(x, axis) for axis in node.integers(1))
+    return select(node, x, (Descriptor(axis, step=-1) for axis in axes))
+
+
+def _pieces(node: Node, x: Tensor, axis: int, sizes: list[Extent]) -> list[Tensor]:
+    surplus = x.shape[axis] - sum(sizes)
+    require(
+        not isinstance(surplus, int) or (surplus == 0 and all(size != -1 for size in sizes)),
+        f"axis {axis} of {x} does not split into sizes {sizes}",
+    )
+    edges = pairwise(accumulate([0, *sizes]))
+    return [select(node, x, [_span(x, axis, start, stop)]) for start, stop in edges]
+
+
+@operator("SPLIT", operand=1)
+def split(node: Node) -> list[Tensor]:
+    x, count = node.input(1), len(node.outputs)
+    axis = node.axis(0, x)
+    return _pieces(node, x, axis, [x.shape[axis] // count for _ in range(count)])
+
+
+@operator("SPLIT_V")
+def split_by_sizes(node: Node) -> list[Tensor]:
+    x, sizes = node.input(), node.extents(1)
+    axis = node.axis(2, x)
+    if -1 in sizes:
+        sizes[sizes.index(-1)] = x.shape[axis] - sum(sizes) - 1
+    return _pieces(node, x, axis, sizes)
+
+
+@operator("UNPACK")
+def unpack(node: Node) -> list[Tensor]:
+    x, count = node.input(), len(node.outputs)
+    axis = idioms.axis_of(x, node.option("axis"))
+    x = node.reshape(x, *x.shape[:axis], count, *x.shape[axis + 1 :])  # checks the count
+    return [select(node, x, [Descriptor(axis, index)]) for index in range(count)]
+
+
+@operator("DYNAMIC_UPDATE_SLICE")
+def update_slice(node: Node) -> Tensor:
+    x = node.rescaled(0)
+    node.input(1, rank=x.rank)
+    update, descriptors = node.rescaled(1), []
+    for axis, wanted in enumerate(node.extents(2, x.rank)):
+        size, length = x.shape[axis], update.shape[axis]
+        if length != size:
+            start = minimum(maximum(wanted, 0), size - length)  # moved back until the update fits
+            descriptors.append(Descriptor(axis, start=start, stop=start + length))
+    return node.emit(isa.SetSubTensor(x, update, tuple(descriptors))) if descriptors else update

@@ -1,0 +1,152 @@
+"""Turns the bytes of a .tflite file into a Model, checking every index on the way."""
+
+from __future__ import annotations
+
+import math
+import struct
+from typing import Any
+
+import tflite
+
+from motevm.errors import MoteError, require
+from motevm.formats.tflite import constants
+from motevm.formats.tflite.model import (
+    ELEMENT_TYPES,
+    Model,
+    Operator,
+    Signature,
+    Subgraph,
+    TensorInfo,
+)
+from motevm.formats.tflite.tables import (
+    children,
+    damaged,
+    enum_names,
+    fields,
+    numbers,
+    pick,
+    text,
+    union,
+)
+from motevm.isa import Quantization
+
+_IDENTIFIER = b"TFL3"
+_SCHEMA_VERSION = 3
+_QUANTIZABLE = ("INT4", "INT8", "UINT8", "INT16", "INT32", "INT64")
+
+
+def parse(content: bytes) -> Model:
+    require(content[4:8] == _IDENTIFIER, "it is not a TensorFlow Lite model")
+    try:
+        return _Reader(content).model()
+    except (struct.error, LookupError, ValueError, TypeError, OverflowError):
+        # The bindings follow offsets blindly, and this is how they fail.
+        raise damaged("an offset or a length is out of range") from None
+
+
+class _Reader:
+    def __init__(self, content: bytes) -> None:
+        self.content = memoryview(content)
+        self.root = root = tflite.Model.GetRootAs(content, 0)
+        version = root.Version()
+        require(version == _SCHEMA_VERSION, f"schema version {version} is not supported")
+        require(
+            all(entry.Name() != b"COMPRESSION_METADATA" for entry in children(root, "Metadata")),
+            "its weights are compressed for TensorFlow Lite Micro; use the uncompressed model",
+        )
+        self.buffers = [self.buffer(table) for table in children(root, "Buffers")]
+        self.kinds = [_operator_kind(table) for table in children(root, "OperatorCodes")]
+        self.tensors = [
+            [self.tensor(table, index) for index, table in enumerate(children(graph, "Tensors"))]
+            for graph in children(root, "Subgraphs")
+        ]
+
+    def model(self) -> Model:
+        graphs = tuple(map(self.subgraph, children(self.root, "Subgraphs"), self.tensors))
+        first = pick(graphs, 0, "subgraph")
+        signatures = [self.signature(t, graphs) for t in children(self.root, "SignatureDefs")]
+        signatures.sort(key=lambda signature: graphs.index(signature.subgraph))
+        if not signatures or signatures[0].subgraph is not first:
+            signatures.insert(0, Signature("main", first, {}, {}))
+        return Model(graphs, tuple(signatures))
+
+    def buffer(self, table: Any) -> memoryview:
+        if (start := table.Offset()) > 1:  # the bytes follow the flatbuffer
+            end = start + table.Size()
+            if end > len(self.content):
+                raise damaged("a buffer lies beyond the end")
+            return self.content[start:end]
+        return memoryview(table.DataAsNumpy() if table.DataLength() else b"")
+
+    def tensor(self, table: Any, index: int) -> TensorInfo:
+        name, shape = text(table.Name()) or f"tensor{index}", numbers(table, "Shape")
+        if (type_name := enum_names("TensorType").get(table.Type())) is None:
+            raise MoteError(f"'{name}' has the unknown type code {table.Type()}")
+        sizes = numbers(table, "ShapeSignature") or shape
+        open_axes = frozenset(axis for axis, size in enumerate(sizes) if size < 0)
+        shape = tuple(size if size >= 0 else 1 for size in shape)
+        raw = pick(self.buffers, table.Buffer(), "buffer") if table.Buffer() else memoryview(b"")
+        data, sparsity = None, table.Sparsity()
+        if type_name in ELEMENT_TYPES and (raw or sparsity or not math.prod(shape)):
+            data = constants.decode(raw, ELEMENT_TYPES[type_name], shape, sparsity)
+        quantization = None
+        if type_name in _QUANTIZABLE and (parameters := table.Quantization()):
+            quantization = _quantization(parameters, name, shape)
+        return TensorInfo(name, type_name, shape, open_axes, quantization, data, table.IsVariable())
+
+    def subgraph(self, table: Any, tensors: list[TensorInfo]) -> Subgraph:
+        operators = tuple(self.operator(op, tensors) for op in children(table, "Operators"))
+        inputs, outputs = (_listed(table, side, tensors) for side in ("Inputs", "Outputs"))
+        return Subgraph(inputs, outputs, operators)
+
+    def operator(self, table: Any, tensors: list[TensorInfo]) -> Operator:
+        options = union(table, "BuiltinOptions", "BuiltinOptions")
+        operator = Operator(
+            pick(self.kinds, table.OpcodeIndex(), "operator code"),
+            tuple(None if i < 0 else pick(tensors, i, "tensor") for i in numbers(table, "Inputs")),
+            _listed(table, "Outputs", tensors),
+            _listed(table, "Intermediates", tensors),
+            fields(options) if options else {},
+        )
+        for index in operator.callees:
+            pick(self.tensors, index, "subgraph")
+        return operator
+
+    def signature(self, table: Any, graphs: tuple[Subgraph, ...]) -> Signature:
+        index = table.SubgraphIndex()
+        graph, tensors = pick(graphs, index, "subgraph"), self.tensors[index]
+        inputs, outputs = (
+            {
+                pick(tensors, n.TensorIndex(), "tensor"): text(n.Name())
+                for n in children(table, side)
+            }
+            for side in ("Inputs", "Outputs")
+        )
+        return Signature(text(table.SignatureKey()) or "main", graph, inputs, outputs)
+
+
+def _listed(table: Any, field: str, tensors: list[TensorInfo]) -> tuple[TensorInfo, ...]:
+    return tuple(pick(tensors, index, "tensor") for index in numbers(table, field))
+
+
+def _operator_kind(table: Any) -> str:
+    code = max(table.BuiltinCode(), table.DeprecatedBuiltinCode())
+    name = enum_names("BuiltinOperator").get(code, f"builtin operator {code}")
+    return text(table.CustomCode()) or name if name == "CUSTOM" else name
+
+
+def _quantization(table: Any, name: str, shape: tuple[int, ...]) -> Quantization | None:
+    if code := table.DetailsType():
+        raise MoteError(f"'{name}' has quantisation of kind {code}; only affine is supported")
+    if not (scales := numbers(table, "Scale")):
+        return None
+    if not all(0 <= scale < math.inf for scale in scales):
+        raise MoteError(f"'{name}' has a scale that is negative, infinite or not a number")
+    zero_points = numbers(table, "ZeroPoint") or (0,)
+    if len(scales) == 1:
+        return Quantization(scales, zero_points[:1]) if scales[0] else None
+    # Old converters give a bias the axis of its weights.
+    axis = table.QuantizedDimension() if len(shape) > 1 else 0
+    if axis < 0 or shape[axis : axis + 1] != (len(scales),):
+        raise MoteError(f"'{name}' has {len(scales)} scales for axis {axis} of {list(shape)}")
+    return Quantization(scales, zero_points * (len(scales) if len(zero_points) == 1 else 1), axis)
