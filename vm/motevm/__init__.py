@@ -4,6 +4,7 @@ from motevm.errors import MoteError
 from motevm.formats import load, save
 from motevm.isa import Dim
 from motevm.program import Program
+from motevm.program.builder import Builder
 from motevm.runtime import VM
 
-__all__ = ["VM", "Dim", "MoteError", "Program", "load", "save"]
+__all__ = ["VM", "Builder", "Dim", "MoteError", "Program", "load", "save"]
