@@ -1,0 +1,98 @@
+"""Every target gives the emulator's answers on random programs."""
+
+import os
+from collections import defaultdict
+from enum import Enum
+
+import numpy as np
+import pytest
+
+import motevm
+from motevm import isa
+from motevm.isa.dtypes import DTYPES
+from random_programs import random_chain, random_entries, random_program
+from support import TARGETS, assert_same, run_all, run_everywhere
+
+# A longer search: MOTE_TEST_SEEDS=5000 pytest tests/test_random_programs.py
+SEEDS = int(os.environ.get("MOTE_TEST_SEEDS", "120"))
+SETTINGS = ("speed", "ram")
+
+
+def targets_for(seed):
+    """A device takes far longer to start than to run, so it gets one seed in five."""
+    return TARGETS if seed % 5 == 0 else tuple(target for target in TARGETS if target == "host")
+
+
+def assert_declared(ports, outputs):
+    for port, output in zip(ports, outputs, strict=True):
+        assert output.dtype == port.dtype
+        for size, extent in zip(output.shape, port.shape, strict=True):
+            assert isa.extents.bounds(extent)[0] <= size <= isa.extents.largest(extent)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_program(seed):
+    program, runs = random_program(seed)
+    for outputs in run_everywhere(program, runs, targets_for(seed), optimize=SETTINGS[seed % 2]):
+        assert_declared(program.outputs, outputs)
+
+
+@pytest.mark.parametrize("optimize", SETTINGS)
+@pytest.mark.parametrize("seed", range(SEEDS // 3))
+def test_chain(seed, optimize):
+    program, runs = random_chain(seed)
+    for outputs in run_everywhere(program, runs, targets_for(seed), optimize=optimize):
+        assert_declared(program.outputs, outputs)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 6))
+def test_entries_that_share_state(seed):
+    program, calls = random_entries(seed)
+
+    def outputs_on(target):
+        with motevm.VM(program, target, SETTINGS[seed % 2]) as vm:
+            return [vm.run(*inputs, entry=entry) for entry, inputs in calls]
+
+    expected = outputs_on("emulator")
+    for (entry, _), outputs in zip(calls, expected, strict=True):
+        assert_declared(program.entry(entry).outputs, outputs)
+    for target in targets_for(seed):
+        for got, want in zip(outputs_on(target), expected, strict=True):
+            for a, b in zip(got, want, strict=True):
+                assert_same(a, b)
+
+
+def test_a_seed_always_gives_the_same_program_and_inputs():
+    (first, first_runs), (second, second_runs) = random_program(7), random_program(7)
+    assert first == second != random_program(8)[0]
+    np.testing.assert_equal(first_runs, second_runs)
+
+
+def test_the_generator_covers_every_instruction_option_and_type():
+    seen = defaultdict(set)
+
+    def note(part):
+        for name, field in part.__dataclass_fields__.items():
+            value = getattr(part, name)
+            if value != field.default:
+                seen[type(part)].add(name)
+            if isinstance(value, Enum):
+                seen[type(value)].add(value)
+            elif isinstance(value, isa.Tensor):
+                seen[isa.DType].add(value.dtype.name)
+            elif isinstance(value, isa.Finish | isa.Align | isa.Rescale | isa.Window):
+                note(value)
+
+    for seed in range(400):
+        for instruction in random_program(seed)[0].walk():
+            note(instruction.op)
+    assert seen.pop(isa.DType) == {dtype.name for dtype in DTYPES}
+    assert seen.keys() >= set(isa.OPERATIONS.values())
+    for kind, used in seen.items():
+        assert used == set(kind if issubclass(kind, Enum) else kind.__dataclass_fields__), kind
+
+
+def test_chains_do_not_fade_to_a_constant():
+    outputs = [run_all(*random_chain(seed), "emulator")[0][-1] for seed in range(40)]
+    lively = [len(np.unique(y)) > min(y.size / 4, 8) for y in outputs]
+    assert np.mean(lively) > 0.8
