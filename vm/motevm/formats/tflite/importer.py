@@ -108,7 +108,7 @@ class Importer:
     def _convert(self, operator: Operator, scope: Scope) -> None:
         converter = CONVERTERS[operator.kind]
         self.emitter.layer = operator.layer
-        values = [info and self._value(info, scope) for info in operator.inputs]
+        values = [self._value(info, scope) if info else None for info in operator.inputs]
         outputs = operator.outputs
         if not converter.takes_uint8:
             values = [value and self._as_signed(value) for value in values]
@@ -123,11 +123,7 @@ class Importer:
             if isinstance(result, Tensor):
                 result = self._label(result, seen)
                 if seen is not declared:
-                    signed, result = (
-                        result,
-                        self._label(scales.flip(self.emitter, result), declared),
-                    )
-                    self._signed[result] = signed
+                    result = self._as_unsigned(result, declared)
             scope[declared] = result
 
     def _label(self, x: Tensor, info: TensorInfo) -> Tensor:
@@ -136,6 +132,11 @@ class Importer:
             f"'{info.name}' is declared as {info.type_name.lower()}, but is {x.dtype}",
         )
         return self.emitter.label(x, info.name, info.quantization)
+
+    def _as_unsigned(self, x: Tensor, info: TensorInfo) -> Tensor:
+        flipped = self._label(scales.flip(self.emitter, x), info)
+        self._signed[flipped] = x
+        return flipped
 
     def _as_signed(self, x: Value) -> Value:
         """Between two int8 layers this undoes the earlier flip, which then is dead code."""

@@ -40,7 +40,6 @@ class Operator:
     kind: str
     inputs: tuple[TensorInfo | None, ...]
     outputs: tuple[TensorInfo, ...]
-    intermediates: tuple[TensorInfo, ...]
     options: Mapping[str, Any]
 
     @property

@@ -7,12 +7,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from motevm.errors import MoteError, require
 from motevm.formats.tflite import scales
 from motevm.formats.tflite.model import Operator, TensorInfo
 from motevm.formats.tflite.values import Value
-from motevm.isa import Array, BinaryFunction, Extent, Op, Tensor
-from motevm.isa.extents import Scalar, bounds, leaves, static
+from motevm.isa import (
+    INT32,
+    Array,
+    BinaryFunction,
+    DType,
+    Extent,
+    Op,
+    Tensor,
+    TensorType,
+    Unary,
+    UnaryFunction,
+)
+from motevm.isa.extents import Scalar, bounds, largest, leaves, static
 from motevm.program import Emitter, idioms
 
 if TYPE_CHECKING:
@@ -46,6 +59,20 @@ class Node:
 
     def binary(self, function: BinaryFunction, a: Tensor | float, b: Tensor | float) -> Tensor:
         return idioms.binary(self.e, function, a, b)
+
+    def unary(self, function: UnaryFunction, x: Tensor) -> Tensor:
+        return self.emit(Unary(function, x))
+
+    def lookup(self, x: Tensor, table: Array, dtype: DType) -> Tensor:
+        return self.emit(Unary(UnaryFunction.LOOKUP, x, self.e.constant(table, dtype)))
+
+    def iota(self, count: Extent, dtype: DType = INT32) -> Tensor:
+        """0, 1, 2, ... up to a count that is constant or bounded."""
+        TensorType(dtype, (count,))  # refuses an absurd size before anything is allocated
+        numbers = self.e.constant(np.arange(largest(count)), dtype)
+        if isinstance(count, int):
+            return numbers
+        return self.reshape(idioms.narrow(self.e, numbers, 0, None, count), count)
 
     def reshape(self, x: Tensor, *shape: Extent) -> Tensor:
         return idioms.reshape(self.e, x, shape)

@@ -101,11 +101,11 @@ class _Reader:
 
     def operator(self, table: Any, tensors: list[TensorInfo]) -> Operator:
         options = union(table, "BuiltinOptions", "BuiltinOptions")
+        options = options or union(table, "BuiltinOptions2", "BuiltinOptions2")
         operator = Operator(
             pick(self.kinds, table.OpcodeIndex(), "operator code"),
             tuple(None if i < 0 else pick(tensors, i, "tensor") for i in numbers(table, "Inputs")),
             _listed(table, "Outputs", tensors),
-            _listed(table, "Intermediates", tensors),
             fields(options) if options else {},
         )
         for index in operator.callees:
@@ -116,11 +116,8 @@ class _Reader:
         index = table.SubgraphIndex()
         graph, tensors = pick(graphs, index, "subgraph"), self.tensors[index]
         inputs, outputs = (
-            {
-                pick(tensors, n.TensorIndex(), "tensor"): text(n.Name())
-                for n in children(table, side)
-            }
-            for side in ("Inputs", "Outputs")
+            {pick(tensors, n.TensorIndex(), "tensor"): text(n.Name()) for n in names}
+            for names in (children(table, "Inputs"), children(table, "Outputs"))
         )
         return Signature(text(table.SignatureKey()) or "main", graph, inputs, outputs)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -82,8 +84,14 @@ def finish(output: TensorInfo, rescale: Rescale | None, clamp: Range = (None, No
     return replace(clamped(output, clamp), rescale=rescale, zero_point=affine(output).zero)
 
 
-def requantize(e: Emitter, x: Tensor, output: TensorInfo, clamp: Range = (None, None)) -> Tensor:
-    ratio = affine(x).scale / affine(output).scale
+def requantize(
+    e: Emitter,
+    x: Tensor,
+    output: TensorInfo,
+    clamp: Range = (None, None),
+    precision: Callable[[float], float] = float,
+) -> Tensor:
+    ratio = precision(affine(x).scale / affine(output).scale)
     last = finish(output, None if ratio == 1 else Rescale.of(ratio), clamp)
     return e.emit(isa.TypeCvt(x, output.dtype, affine(x).zero, finish=last))
 
@@ -113,6 +121,12 @@ def flip(e: Emitter, x: Tensor) -> Tensor:
     return e.emit(isa.TypeCvt(x, dtype, finish=Finish(zero_point=offset)))
 
 
+def activate(e: Emitter, x: Tensor, output: TensorInfo, clamp: Range) -> Tensor:
+    """Keep x, which has the output's scale, within a range of real values."""
+    limits = clamped(output, clamp)
+    return clip(e, x, (limits.low, limits.high))
+
+
 def clip(e: Emitter, x: Tensor, clamp: Range) -> Tensor:
     """Keep the stored values within a range, in one instruction."""
     low, high = clamp
@@ -125,4 +139,17 @@ def clip(e: Emitter, x: Tensor, clamp: Range) -> Tensor:
 
 
 def as_single(real: float) -> float:
+    """Some reference kernels work out their multipliers in single precision."""
     return float(np.float32(real))
+
+
+def is_near(a: Affine, b: Affine) -> bool:
+    return a.zero == b.zero and math.isclose(a.scale, b.scale, rel_tol=0.005)
+
+
+def from_fixed_scale(e: Emitter, x: Tensor, fixed: Affine, output: TensorInfo) -> Tensor:
+    """The result of a kernel that has one output scale. Converters declare just that one."""
+    if is_near(affine(output), fixed):
+        return x
+    x = e.label(x, f"{output.name}/fixed", Quantization((fixed.scale,), (fixed.zero,)))
+    return requantize(e, x, output)

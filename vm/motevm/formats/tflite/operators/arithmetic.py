@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from motevm import isa
 from motevm.formats.tflite import scales
+from motevm.formats.tflite.fixed import Fixed
 from motevm.formats.tflite.node import Node
-from motevm.formats.tflite.registry import PLAIN, operator
+from motevm.formats.tflite.operators.conversions import from_real, real_values
+from motevm.formats.tflite.operators.unary import every_step
+from motevm.formats.tflite.registry import NUMERIC, PLAIN, operator
 from motevm.formats.tflite.scales import affine, is_quantized
-from motevm.isa import INT16, Align, Finish, Rescale, Tensor
+from motevm.isa import BOOL, INT8, INT16, INT32, Align, Finish, Rescale, Tensor
 from motevm.isa import BinaryFunction as F
+from motevm.isa.dtypes import INTEGERS
+from motevm.isa.fixed_point import bit_length, reciprocal
 
 
 def _plain(node: Node, function: F) -> Tensor:
@@ -17,14 +24,25 @@ def _plain(node: Node, function: F) -> Tensor:
     return node.emit(isa.Arithmetic(function, node.input(0), node.input(1), finish=last))
 
 
+def _headroom(x: Tensor) -> int:
+    return 15 if x.dtype == INT16 else 20
+
+
+def _align(x: Tensor, headroom: int, unit: float) -> Align:
+    """Brings x to steps of unit / 2**headroom."""
+    return Align(affine(x).zero, headroom, Rescale.of(affine(x).scale / unit))
+
+
+def _common_unit(*operands: Tensor) -> float:
+    return 2 * max(affine(x).scale for x in operands)
+
+
 @operator("ADD SUB", PLAIN)
 def add(node: Node) -> Tensor:
     a, b, function = node.input(0), node.input(1), F[node.kind]
     if not is_quantized(a):
         return _plain(node, function)
-    # Both operands go to twice the coarser scale, with headroom below it.
-    headroom = 15 if a.dtype == INT16 else 20
-    common = 2 * max(affine(a).scale, affine(b).scale)
+    headroom, common = _headroom(a), _common_unit(a, b)
     factors = [affine(x).scale / common for x in (a, b)]
     factors.append(common / (2**headroom * affine(node.output).scale))
     if function is F.SUB:
@@ -45,3 +63,106 @@ def multiply(node: Node) -> Tensor:
     dtype = None if output.dtype == a.dtype else output.dtype
     finish = scales.finish(output, rescale, node.clamp)
     return node.emit(isa.Arithmetic(F.MUL, a, b, *aligns, dtype, finish))
+
+
+@operator("SQUARED_DIFFERENCE", NUMERIC)
+def squared_difference(node: Node) -> Tensor:
+    a, b = node.input(0), node.input(1)
+    if not is_quantized(a):
+        return _plain(node, F.SQUARED_DIFFERENCE)
+    headroom, unit = 0 if a.dtype == INT16 else 7, _common_unit(a, b)
+    finish = scales.finish(
+        node.output, Rescale.of(unit**2 / 4**headroom / affine(node.output).scale)
+    )
+    aligns = _align(a, headroom, unit), _align(b, headroom, unit)
+    return node.emit(isa.Arithmetic(F.SQUARED_DIFFERENCE, a, b, *aligns, finish=finish))
+
+
+@operator("ADD_N", NUMERIC)
+def add_many(node: Node) -> Tensor:
+    first, *rest = terms = node.inputs
+    if not is_quantized(first):
+        for term in rest:
+            first = node.binary(F.ADD, first, term)
+        return first
+    headroom = min(_headroom(first), 32 - 8 * first.dtype.size - len(terms).bit_length())
+    unit, total = _common_unit(*terms), node.e.constant(0, INT32)
+    for term in terms:
+        total = node.emit(isa.Arithmetic(F.ADD, total, term, None, _align(term, headroom, unit)))
+    finish = scales.finish(node.output, Rescale.of(unit / 2**headroom / affine(node.output).scale))
+    return node.emit(isa.TypeCvt(total, node.output.dtype, finish=finish))
+
+
+def _through_float(node: Node, function: F) -> Tensor:
+    """For quantised operands where no reference has an integer kernel."""
+    a, b = (real_values(node, node.input(position)) for position in (0, 1))
+    y = from_real(node, node.binary(function, a, b))
+    return scales.activate(node.e, y, node.output, node.clamp)
+
+
+@operator("DIV", NUMERIC)
+def divide(node: Node) -> Tensor:
+    a, b, output, e = node.input(0), node.input(1), node.output, node.e
+    if not is_quantized(a):
+        return _plain(node, F.DIV)
+    if (a.dtype, b.dtype) != (INT8, INT8):
+        return _through_float(node, F.DIV)
+    # Tables normalise the dividend and invert the divisor, whose sign moves to the dividend.
+    gain = Rescale.of(affine(a).single / (affine(b).single * affine(output).single))
+    divisors, dividends = every_step(b), np.arange(-255, 256)
+    magnitudes = np.maximum(np.abs(divisors), 1)
+    sign = node.lookup(b, np.where(divisors < 0, -1, 1), INT8)
+    inverse = Fixed(e, node.lookup(b, reciprocal(magnitudes), INT32))
+    shifts = np.where(divisors, bit_length(magnitudes) - 1 - gain.shift[0], -64)
+    index = node.emit(
+        isa.Arithmetic(F.MUL, a, sign, Align(affine(a).zero), None, INT32, Finish(zero_point=255))
+    )
+    spare_bits = 31 - bit_length(np.where(dividends < 0, ~dividends, dividends))
+    normalized, spare = (
+        Fixed(e, node.emit(isa.IndexingMultiAxis(table, (index,))))
+        for table in (e.constant(dividends << spare_bits, INT32), e.constant(spare_bits, INT8))
+    )
+    shift = (spare + Fixed(e, node.lookup(b, shifts, INT8))).maximum(0).minimum(40)
+    quotient = (normalized @ inverse @ gain.multiplier[0]).halved(shift)
+    return quotient.finished(output.dtype, scales.finish(output, None, node.clamp))
+
+
+@operator("FLOOR_DIV FLOOR_MOD POW", NUMERIC)
+def other_arithmetic(node: Node) -> Tensor:
+    convert = _through_float if is_quantized(node.input()) else _plain
+    return convert(node, F[node.kind])
+
+
+@operator("MAXIMUM MINIMUM", NUMERIC)
+def extreme(node: Node) -> Tensor:
+    return node.binary(F[node.kind[:3]], node.rescaled(0), node.rescaled(1))
+
+
+@operator("EQUAL NOT_EQUAL", (*NUMERIC, BOOL))
+@operator("GREATER GREATER_EQUAL LESS LESS_EQUAL", NUMERIC)
+def compare(node: Node) -> Tensor:
+    a, b, function = node.input(0), node.input(1), F[node.kind]
+    if not is_quantized(a):
+        return node.binary(function, a, b)
+    headroom, unit = (_headroom(a), _common_unit(a, b)) if a.dtype == INT16 else (8, 1.0)
+    aligns = _align(a, headroom, unit), _align(b, headroom, unit)
+    return node.emit(isa.Arithmetic(function, a, b, *aligns))
+
+
+@operator("LOGICAL_AND LOGICAL_OR", (BOOL,))
+@operator("BITWISE_XOR", INTEGERS, takes_uint8=True)
+def bitwise(node: Node) -> Tensor:
+    return _plain(node, F[node.kind.partition("_")[2]])
+
+
+@operator("RIGHT_SHIFT", INTEGERS, takes_uint8=True)
+def shift_right(node: Node) -> Tensor:
+    return _plain(node, F.SHIFT_RIGHT)
+
+
+@operator("SELECT SELECT_V2", PLAIN, operand=1)
+def select(node: Node) -> Tensor:
+    condition, a, b = node.input(0), node.rescaled(1), node.rescaled(2)
+    if node.kind == "SELECT" and condition.rank == 1:  # it chooses whole rows
+        condition = node.reshape(condition, *condition.shape, *[1] * (a.rank - 1))
+    return node.emit(isa.Select(condition, a, b))

@@ -23,11 +23,14 @@ from motevm.program import idioms
 
 @operator("QUANTIZE", (*REAL, INT32), takes_uint8=True)
 def quantize(node: Node) -> Tensor:
-    x, output = node.input(), node.output
-    if x.dtype != FLOAT32:
-        return scales.requantize(node.e, x, output)
-    scale, zero = scales.affine(output)
-    return node.emit(isa.TypeCvt(x, output.dtype, scale=scale, finish=Finish(zero_point=zero)))
+    x = node.input()
+    return from_real(node, x) if x.dtype == FLOAT32 else scales.requantize(node.e, x, node.output)
+
+
+def from_real(node: Node, x: Tensor) -> Tensor:
+    """float32 values in the output's type and scale."""
+    scale, zero = scales.affine(node.output)
+    return node.emit(isa.TypeCvt(x, node.output.dtype, scale=scale, finish=Finish(zero_point=zero)))
 
 
 @operator("DEQUANTIZE", (FLOAT16, *QUANTIZED, INT4, INT32), takes_uint8=True)

@@ -20,7 +20,9 @@ from motevm.formats.tflite.weights import (
 )
 from motevm.isa import (
     FLOAT32,
+    INT16,
     INT32,
+    INT64,
     UINT8,
     BinaryFunction,
     Finish,
@@ -56,6 +58,8 @@ def convolution(node: Node) -> Tensor:
 @operator("TRANSPOSE_CONV", REAL, operand=2)
 def transposed_convolution(node: Node) -> Tensor:
     x, bias, window = node.input(2, rank=4), constant_bias(node, 3), _window(node)
+    if bias and bias.dtype == INT16:
+        bias = idioms.cast(node.e, bias, INT64)
     weights = centred(stored_weights(node, 1, (0, 1, 2, 3)))
     size = node.settled(node.extents(0, 4))[1:3]
     # The crop is the padding that the forward convolution would have had.
@@ -134,4 +138,4 @@ def pool(node: Node) -> Tensor:
 def l2_pool(node: Node) -> Tensor:
     x = node.input()
     mean = _pool(node, Pooling.AVERAGE, node.binary(BinaryFunction.MUL, x, x), Finish())
-    return scales.clip(node.e, node.emit(isa.Unary(UnaryFunction.SQRT, mean)), node.clamp)
+    return scales.clip(node.e, node.unary(UnaryFunction.SQRT, mean), node.clamp)

@@ -49,8 +49,7 @@ def concatenate(node: Node) -> Tensor:
     parts = [scales.in_scale_of(node.e, part, node.output) for part in node.inputs]
     axis = idioms.axis_of(parts[0], node.option("axis"))
     joined = _as_update(node, parts, axis) or join(node, parts, axis)
-    clamp = scales.clamped(node.output, node.clamp)
-    return scales.clip(node.e, joined, (clamp.low, clamp.high))
+    return scales.activate(node.e, joined, node.output, node.clamp)
 
 
 def join(node: Node, parts: Sequence[Tensor], axis: int) -> Tensor:

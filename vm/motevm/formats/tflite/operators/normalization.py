@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
-import math
+import numpy as np
 
 from motevm import isa
+from motevm.errors import require
 from motevm.formats.tflite import scales
+from motevm.formats.tflite.fixed import Fixed, inverse_square_root, logarithm
 from motevm.formats.tflite.node import Node
+from motevm.formats.tflite.operators.activations import Q15
 from motevm.formats.tflite.registry import REAL, operator
-from motevm.formats.tflite.scales import affine
-from motevm.isa import FLOAT32, INT16, Rescale, Tensor
+from motevm.formats.tflite.scales import Affine, affine
+from motevm.isa import FLOAT32, INT8, INT16, INT32, UINT8, Finish, Reduction, Rescale, Tensor
 from motevm.isa import BinaryFunction as F
+from motevm.isa import UnaryFunction as U
+from motevm.isa.rescale import shift_rounding
+from motevm.program import idioms
+
+_FLOAT_OR_8_BIT = (FLOAT32, INT8, UINT8)
+
+
+def fold_rows(node: Node, function: Reduction, x: Tensor) -> Tensor:
+    return node.emit(isa.Reduce(function, x, (idioms.axis_of(x, -1),), keep_axes=True))
+
+
+def _to_q26(gain: float) -> Rescale:
+    return Rescale.of(min(gain * 2**26, 2**30 - 1))
 
 
 @operator("SOFTMAX", REAL)
@@ -19,22 +35,51 @@ def softmax(node: Node) -> Tensor:
     if x.dtype == FLOAT32:
         return node.emit(isa.Softmax(x if beta == 1 else node.binary(F.MUL, x, beta)))
     dtype, gain = node.output.dtype, beta * affine(x).scale
+    require(scales.is_quantized(node.output), f"the output of {x} must be quantised too")
     if x.dtype == INT16:
-        rescale, unit, zero = Rescale.of(gain / (10 / 65535)), 2**-15, 0
+        rescale, fixed = Rescale.of(gain / (10 / 65535)), Q15
     else:
-        rescale, unit, zero = _to_q26(gain), 256**-dtype.size, dtype.limits[0]
+        rescale, fixed = _to_q26(gain), Affine(256**-dtype.size, dtype.limits[0])
     y = node.emit(isa.Softmax(x, rescale, None if dtype == x.dtype else dtype))
-    return _from_fixed_scale(node, y, unit, zero)
+    return scales.from_fixed_scale(node.e, y, fixed, node.output)
 
 
-def _to_q26(gain: float) -> Rescale:
-    return Rescale.of(min(gain * 2**26, 2**30 - 1))
+@operator("LOG_SOFTMAX", _FLOAT_OR_8_BIT)
+def log_softmax(node: Node) -> Tensor:
+    x, e = node.input(), node.e
+    top = fold_rows(node, Reduction.MAX, x)
+    if x.dtype == FLOAT32:
+        below = node.binary(F.SUB, x, top)
+        total = fold_rows(node, Reduction.SUM, node.unary(U.EXP, below))
+        return node.binary(F.SUB, below, node.unary(U.LOG, total))
+    distance = node.emit(isa.Arithmetic(F.SUB, top, x, dtype=UINT8))
+    rescale, distances = _to_q26(affine(x).scale), np.arange(256)
+    powers = isa.Softmax(x, rescale).exponentials()
+    sums = Fixed(e, node.lookup(distance, shift_rounding(powers, 12), INT32)).row_sums()
+    exponents = np.where(powers > 0, rescale(-distances), INT32.limits[0])
+    q26 = Fixed(e, node.lookup(distance, exponents, INT32)) - logarithm(sums)
+    y = q26.halved(22).finished(INT8, Finish(zero_point=127))
+    return scales.from_fixed_scale(e, y, Affine(1 / 16, 127), node.output)
 
 
-def _from_fixed_scale(node: Node, y: Tensor, unit: float, zero: int) -> Tensor:
-    """Converters declare the scale that these kernels give. Any other needs one more step."""
-    declared = affine(node.output)
-    if declared.zero == zero and math.isclose(declared.scale, unit, rel_tol=0.005):
-        return y
-    y = node.e.label(y, f"{node.output.name}/fixed", isa.Quantization((unit,), (zero,)))
-    return scales.requantize(node.e, y, node.output)
+@operator("L2_NORMALIZATION", _FLOAT_OR_8_BIT)
+def l2_normalize(node: Node) -> Tensor:
+    x, e = node.input(), node.e
+    if x.dtype == FLOAT32:
+        norm = node.unary(U.SQRT, fold_rows(node, Reduction.SUM, node.binary(F.MUL, x, x)))
+        y = node.binary(F.DIV, x, node.binary(F.MAX, norm, 1e-6))
+    else:
+        steps = node.emit(isa.TypeCvt(x, INT16, affine(x).zero, finish=Finish()))
+        y = _unit_rows(Fixed(e, steps), always_scale_first=node.info(0).dtype == UINT8)
+        y = scales.from_fixed_scale(e, y, Affine(1 / 128, 0), node.output)
+    return scales.activate(e, y, node.output, node.clamp)
+
+
+def _unit_rows(steps: Fixed, always_scale_first: bool) -> Tensor:
+    """128 * steps / |steps|. TFLite's uint8 and int8 kernels round at different points."""
+    multiplier, shift = inverse_square_root((steps * steps).row_sums().maximum(1))
+    if always_scale_first:
+        scaled = ((steps << 7) @ multiplier).halved(shift)
+    else:
+        scaled = ((steps << (7 - shift)) @ multiplier).halved((shift - 7).maximum(0))
+    return scaled.finished(INT8, Finish())

@@ -5,11 +5,27 @@ from __future__ import annotations
 from dataclasses import replace
 
 from motevm import isa
+from motevm.errors import require
 from motevm.formats.tflite import scales
+from motevm.formats.tflite.loops import repeat
 from motevm.formats.tflite.node import Node
+from motevm.formats.tflite.operators.gathers import gather_batched
 from motevm.formats.tflite.registry import NUMERIC, operator
 from motevm.formats.tflite.scales import affine, is_quantized
-from motevm.isa import Reduction, Rescale, Tensor
+from motevm.isa import (
+    BOOL,
+    INT32,
+    Align,
+    Descriptor,
+    Extent,
+    Finish,
+    Reduction,
+    Rescale,
+    Rounding,
+    Tensor,
+)
+from motevm.isa import BinaryFunction as F
+from motevm.isa.extents import largest, product, static
 from motevm.program import idioms
 
 
@@ -26,3 +42,95 @@ def mean_or_sum(node: Node) -> Tensor:
         rescale = Rescale.of(affine(x).scale / affine(node.output).scale)
         op = replace(op, x_zero=affine(x).zero, finish=scales.finish(node.output, rescale))
     return node.emit(op)
+
+
+@operator("REDUCE_MAX REDUCE_MIN", NUMERIC)
+@operator("REDUCE_ALL REDUCE_ANY", (BOOL,))
+def extreme(node: Node) -> Tensor:
+    function = Reduction.MAX if node.kind in ("REDUCE_MAX", "REDUCE_ANY") else Reduction.MIN
+    return node.emit(_reduction(node, function, node.rescaled(0)))
+
+
+@operator("REDUCE_PROD", NUMERIC)
+def multiply_along(node: Node) -> Tensor:
+    x, output = node.input(), node.output
+    op = _reduction(node, Reduction.PROD, x)
+    if not is_quantized(x):
+        return node.emit(op)
+    # The output's scale is spread over the factors, so that no partial product overflows.
+    (count,) = static([product(x.shape[axis] for axis in op.axes)], "the number of factors")
+    require(count > 0, f"{x} is empty")
+    gain = affine(x).scale / affine(output).scale ** (1 / count)
+    rescale, zero = Rescale.of(gain, Rounding.SHORT), affine(x).zero
+    order = (*op.axes, *(axis for axis in range(x.rank) if axis not in op.axes))
+    factors = node.reshape(idioms.transpose(node.e, x, order), count, -1)
+
+    def factor(index: Extent) -> Tensor:
+        return node.emit(isa.SubTensor(factors, (Descriptor(0, index),)))
+
+    def step(index: Extent, total: Tensor) -> list[Tensor]:
+        times = isa.Arithmetic(F.MUL, total, factor(index + 1), None, Align(zero))
+        return [node.emit(replace(times, finish=Finish(rescale)))]
+
+    first = node.emit(isa.TypeCvt(factor(0), INT32, zero, finish=Finish()))
+    (total,) = repeat(node.e, count - 1, [first], step)
+    y = node.emit(isa.TypeCvt(total, output.dtype, finish=scales.finish(output, rescale)))
+    return node.reshape(y, *op.result().shape)
+
+
+@operator("CUMSUM", NUMERIC)
+def cumulative_sum(node: Node) -> Tensor:
+    x, output = node.input(), node.output
+    axis = node.axis(1, x)
+    if not is_quantized(x):
+        return _running_sums(node, x, axis)
+    steps = node.emit(isa.TypeCvt(x, INT32, affine(x).zero, finish=Finish()))
+    headroom = min(max(31 - 8 * x.dtype.size - largest(x.shape[axis]).bit_length(), 0), 19)
+    sums = _running_sums(node, node.binary(F.SHIFT_LEFT, steps, headroom), axis)
+    rescale = Rescale.of(affine(x).scale / affine(output).scale / 2**headroom)
+    return node.emit(isa.TypeCvt(sums, output.dtype, finish=scales.finish(output, rescale)))
+
+
+def _running_sums(node: Node, x: Tensor, axis: int) -> Tensor:
+    """Adds x to itself moved by 1, 2, 4, ... places, which takes few instructions."""
+
+    def spans(distance: int) -> tuple[Descriptor, Descriptor]:
+        early, late = Descriptor(axis, stop=-distance), Descriptor(axis, start=distance)
+        return (late, early) if node.option("reverse") else (early, late)
+
+    def part(x: Tensor, span: Descriptor) -> Tensor:
+        return node.emit(isa.SubTensor(x, (span,)))
+
+    if node.option("exclusive"):
+        source, target = spans(1)
+        zeros = idioms.broadcast(node.e, node.e.constant(0, x.dtype), x.shape)
+        x = node.emit(isa.SetSubTensor(zeros, part(x, source), (target,)))
+    for power in range(max(largest(x.shape[axis]) - 1, 0).bit_length()):
+        source, target = spans(2**power)
+        sums = node.binary(F.ADD, part(x, target), part(x, source))
+        x = node.emit(isa.SetSubTensor(x, sums, (target,)))
+    return x
+
+
+@operator("ARG_MAX ARG_MIN", (*NUMERIC, BOOL), takes_uint8=True)
+def position_of_extreme(node: Node) -> Tensor:
+    x = node.input()
+    axis = node.axis(1, x)
+    first = node.emit(isa.ArgSort(x, axis, 1, descending=node.kind == "ARG_MAX"))
+    first = node.reshape(first, *x.shape[:axis], *x.shape[axis + 1 :])
+    return idioms.cast(node.e, first, node.output.dtype)
+
+
+@operator("TOPK_V2", NUMERIC, takes_uint8=True)
+def top_k(node: Node) -> list[Tensor]:
+    x = node.input()
+    axis = idioms.axis_of(x, -1)
+    require(len(node.outputs) == 2, "it must have two outputs")
+    count = node.settled((*x.shape[:-1], *node.extents(1, 1)))[-1]
+    if isinstance(count, int):
+        order = node.emit(isa.ArgSort(x, axis, count, descending=True))
+    else:
+        order = node.emit(isa.ArgSort(x, axis, descending=True))
+        order = idioms.narrow(node.e, order, axis, None, count)
+    values = gather_batched(node, x, order, axis, axis)
+    return [values, idioms.cast(node.e, order, node.outputs[1].dtype)]
