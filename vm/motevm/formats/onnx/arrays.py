@@ -1,0 +1,134 @@
+"""Operations on values that several operators are composed from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from motevm import isa
+from motevm.errors import require
+from motevm.formats.onnx import layout
+from motevm.formats.onnx.values import Value, leader
+from motevm.isa import FLOAT32, INT32, Descriptor, Extent, Reduction, Tensor
+from motevm.isa.extents import bounds
+
+_LONGEST_TABLE = 4096
+
+
+def concat(parts: Sequence[Value], axis: int) -> Value:
+    require(len({part.rank for part in parts}) == 1, "the parts differ in rank")
+    parts = [part for part in parts if part.shape[axis] != 0] or parts[:1]
+    first = leader(parts)
+    if len(parts) == 1:
+        return first
+    tensors = tuple(part.held(first.order) for part in parts)
+    return first.emit(isa.Concat(tensors, first.place(axis)))
+
+
+def stack(parts: Sequence[Value], axis: int) -> Value:
+    return concat([part.unsqueeze(axis) for part in parts], axis)
+
+
+def split(x: Value, axis: int, sizes: Sequence[Extent]) -> list[Value]:
+    parts: list[Value] = []
+    start: Extent = 0
+    for size in sizes:
+        parts.append(x.narrow(axis, start, start + size))
+        start += size
+    return parts
+
+
+def pad_axis(x: Value, axis: int, before: Extent, after: Extent, fill: float = 0) -> Value:
+    return x.pad([(before, after) if i == x.axis(axis) else (0, 0) for i in range(x.rank)], fill)
+
+
+def iota(like: Value, count: Extent) -> Value:
+    """0, 1, ... count - 1, as int32."""
+    most = bounds(count)[1]
+    if isinstance(count, int) or most <= _LONGEST_TABLE:
+        isa.TensorType(INT32, (count,))  # refuses a length that no tensor can have
+        table = like.constant(np.arange(most), INT32)
+        if isinstance(count, int):
+            return table
+        return table.narrow(0, None, count).reshape(count)
+    # No table is long enough, but a stable sort of equal elements counts.
+    zeros = like.constant(0, isa.BOOL).broadcast(count)
+    return zeros.emit(isa.ArgSort(zeros.tensor, 0))
+
+
+def positions(x: Value, axis: int) -> Value:
+    """Each element's index on one axis, shaped to broadcast against x."""
+    return iota(x, x.shape[axis]).along(axis, x.rank)
+
+
+def gather(x: Value, indices: Sequence[Value], axis: int = 0) -> Value:
+    """x[:, ..., i, j], with index values for neighbouring axes."""
+    op = isa.IndexingMultiAxis(x.plain, tuple(index.plain for index in indices), axis)
+    return Value.of(x.e, x.e.emit(op))
+
+
+def element_indices(indices: Value, axis: int) -> list[Value]:
+    """An index for every axis, which keeps each element in its place on all but `axis`."""
+    axis = indices.axis(axis)
+    return [indices if i == axis else positions(indices, i) for i in range(indices.rank)]
+
+
+def softmax(x: Value, axis: int) -> Value:
+    order = layout.with_last(x.order, x.axis(axis))
+    return x.emit(isa.Softmax(x.held(order)), order)
+
+
+def matmul(a: Value, b: Value) -> Value:
+    """NumPy's matmul."""
+    return with_matrices(a, b, _matrix_product)
+
+
+def with_matrices(a: Value, b: Value, multiply: Callable[[Value, Value], Value]) -> Value:
+    """Treat a vector on the left as one row, and one on the right as one column."""
+    require(a.rank and b.rank, "a scalar is not a matrix")
+    y = multiply(a.unsqueeze(0) if a.rank == 1 else a, b.unsqueeze(1) if b.rank == 1 else b)
+    *batch, rows, columns = y.shape
+    return y.reshape(*batch, *[rows] * (a.rank > 1), *[columns] * (b.rank > 1))
+
+
+def _matrix_product(a: Value, b: Value) -> Value:
+    if a.dtype != FLOAT32:
+        return (a.unsqueeze(-1) * b.unsqueeze(-3)).reduce(Reduction.SUM, [-2], keep=False)
+    if a.rank == 2 and a.e.is_constant(a.tensor) and not b.e.is_constant(b.tensor):
+        # The kernels want the constant as their weights.
+        return _matrix_product(b.move_axis(-1, -2), a.move_axis(-1, -2)).move_axis(-1, -2)
+    weights = b.folded().move_axis(-1, -2).plain
+    if b.rank > 2:
+        return Value.of(a.e, a.e.emit(isa.MatMul(a.plain, weights)))
+    order = layout.with_last(a.order, a.rank - 1)
+    return a.emit(isa.MatMul(a.held(order), weights), order)
+
+
+def repeat(
+    count: Value, initial: Sequence[Value], step: Callable[..., Sequence[Value]]
+) -> list[Value]:
+    """A loop of `step(i, *values)` for each i below an int32 count."""
+    e = count.e
+    start = [count.constant(0), *initial]
+
+    def values(tensors: Sequence[Tensor]) -> list[Value]:
+        return [replace(x, tensor=tensor) for x, tensor in zip(start, tensors, strict=True)]
+
+    def condition(*tensors: Tensor) -> list[Tensor]:
+        return [(values(tensors)[0] < count).tensor]
+
+    def body(*tensors: Tensor) -> list[Tensor]:
+        i, *carried = values(tensors)
+        results = [*step(i, *carried)]
+        return [new.held(old.order) for new, old in zip([i + 1, *results], start, strict=True)]
+
+    tensors = tuple(x.tensor for x in start)
+    loop = isa.While(tensors, e.region(tensors, condition), e.region(tensors, body))
+    return values(e.emit_all(loop))[1:]
+
+
+def row(i: Value, axis: int = 0) -> Descriptor:
+    """Selects the position that a scalar names."""
+    return Descriptor(axis, i.extents[0])

@@ -1,0 +1,194 @@
+"""Walks a graph, calling the function registered for each node's operator."""
+
+from __future__ import annotations
+
+import inspect
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypeVar
+
+import onnx
+from onnx import GraphProto, NodeProto, TensorProto
+
+from motevm.errors import MoteError, require
+from motevm.formats.onnx import layout
+from motevm.formats.onnx.emitter import GraphEmitter
+from motevm.formats.onnx.model import decode_tensor
+from motevm.formats.onnx.values import Value
+
+# A list is one of ONNX's sequences, which exist only at compile time.
+Result: TypeAlias = Value | list[Value]
+Converter: TypeAlias = Callable[..., Result | tuple[Result | None, ...]]
+_Function = TypeVar("_Function", bound=Converter)
+_Attribute = TypeVar("_Attribute", int, float, str)
+
+OPERATORS: dict[str, Converter] = {}
+
+# What a converter may run into when a node's inputs or attributes contradict its operator.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
+
+
+def operator(*names: str) -> Callable[[_Function], _Function]:
+    """Register `function(node, *inputs)`, which returns a result or a tuple of results."""
+
+    def register(function: _Function) -> _Function:
+        OPERATORS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def operator_name(node: NodeProto) -> str:
+    return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
+
+
+def node_name(node: NodeProto) -> str:
+    return node.name or next(filter(None, node.output), "")
+
+
+@dataclass(frozen=True)
+class Node:
+    scope: Scope
+    proto: NodeProto
+    kind: str
+    opset: int
+    attributes: Mapping[str, Any]
+
+    @property
+    def e(self) -> GraphEmitter:
+        return self.scope.e
+
+    def __getitem__(self, name: str) -> Any:
+        require(name in self.attributes, f"attribute '{name}' is missing")
+        return self.attributes[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.attributes
+
+    def get(self, name: str, default: _Attribute) -> _Attribute:
+        value = self.attributes.get(name, default)
+        if not isinstance(value, type(default)):
+            raise MoteError(f"attribute '{name}' must be of type {type(default).__name__}")
+        return value
+
+    def choice(self, name: str, *options: str) -> str:
+        """A text attribute, whose default is the first option."""
+        chosen = self.get(name, options[0])
+        require(chosen in options, f"{name} '{chosen}' is not supported")
+        return chosen
+
+    def ints(self, name: str, given: Value | None = None, default: Sequence[int] = ()) -> list[int]:
+        """A list that is an attribute, or that later opsets give as a constant input."""
+        numbers = given.array.ravel() if given else self.attributes.get(name, default)
+        return [int(number) for number in numbers]
+
+    def wants(self, output: int) -> bool:
+        return any(self.proto.output[output : output + 1])
+
+    def call(self, kind: str, *inputs: Value | None, **attributes: Any) -> Value:
+        """The first result of another operator, given this node's attributes and any others."""
+        node = replace(self, kind=kind, attributes={**self.attributes, **attributes})
+        result = OPERATORS[kind](node, *inputs)
+        first = result[0] if isinstance(result, tuple) else result
+        assert isinstance(first, Value)
+        return first
+
+    def source(self, position: int) -> Node | None:
+        """The node that computed one of the inputs."""
+        return self.scope.producers.get(self.proto.input[position])
+
+    def feeds(self, kinds: Sequence[str], through: Sequence[str]) -> bool:
+        """Whether the result reaches one of the operators, directly or through some others."""
+        names = set(self.proto.output)
+        for node in self.scope.graph.node:
+            if names.intersection(node.input[:1]):
+                if node.op_type in kinds:
+                    return True
+                if node.op_type in through:
+                    names.update(node.output)
+        return False
+
+
+class Scope:
+    """The values of one graph, and those of the graphs around it."""
+
+    def __init__(
+        self, e: GraphEmitter, graph: GraphProto, opset: int, outer: Scope | None = None
+    ) -> None:
+        self.e, self.graph, self.opset = e, graph, opset
+        self.producers: dict[str, Node] = {}
+        self.values: ChainMap[str, Result | TensorProto] = (
+            outer.values.new_child() if outer else ChainMap()
+        )
+        self.values.update({tensor.name: tensor for tensor in graph.initializer})
+
+    def __getitem__(self, name: str) -> Result:
+        require(name in self.values, f"'{name}' is used before it has a value")
+        value = self.values[name]
+        if isinstance(value, TensorProto):
+            self.values[name] = value = Value.of(self.e, decode_tensor(value, name))
+        return value
+
+    def run_nested(self, graph: GraphProto, arguments: Sequence[Value]) -> list[Value]:
+        names = [port.name for port in graph.input]
+        require(len(names) == len(arguments), f"its graph must take {len(arguments)} inputs")
+        layer = self.e.layer
+        results = Scope(self.e, graph, self.opset, self).run(
+            dict(zip(names, arguments, strict=True))
+        )
+        self.e.layer = layer
+        return results
+
+    def run(self, arguments: Mapping[str, Value]) -> list[Value]:
+        """Convert every node, going on past a refusal to find those that don't depend on it."""
+        self.values.update(arguments)
+        refusals: list[str] = []
+        lost: set[str] = set()
+        for proto in self.graph.node:
+            try:
+                if lost.isdisjoint(proto.input):
+                    self._convert(proto)
+                    continue
+            except MoteError as error:
+                refusals.append(f"{proto.op_type} '{node_name(proto)}': {error}")
+            except _MALFORMED as error:
+                refusals.append(f"{proto.op_type} '{node_name(proto)}' is malformed ({error})")
+            lost.update(filter(None, proto.output))
+        require(not refusals, "\n  ".join(refusals))
+        return [self._output(port.name) for port in self.graph.output]
+
+    def _output(self, name: str) -> Value:
+        if isinstance(value := self[name], list):
+            raise MoteError(f"output '{name}' is a sequence, which is not supported")
+        return value
+
+    def _convert(self, proto: NodeProto) -> None:
+        attributes = {a.name: _text(onnx.helper.get_attribute_value(a)) for a in proto.attribute}
+        node = Node(self, proto, operator_name(proto), self.opset, attributes)
+        convert = OPERATORS[node.kind]
+        inputs = [self[name] if name else None for name in proto.input]
+        inspect.signature(convert).bind(node, *inputs)
+        self.e.layer = node_name(proto) or proto.op_type
+        converted = convert(node, *inputs)
+        results = converted if isinstance(converted, tuple) else (converted,)
+        for position, name in enumerate(proto.output):
+            if name:
+                result = results[position] if position < len(results) else None
+                if result is None:
+                    raise MoteError(f"output {position} ('{name}') is not supported")
+                if isinstance(result, Value):
+                    self.e.named(result.tensor, held_name(name, result))
+                self.values[name], self.producers[name] = result, node
+
+
+def held_name(name: str, value: Value) -> str:
+    """A tensor that is held in another order than the file's says which: conv1@0231."""
+    axes = layout.long_axes(value.order, value.shape)
+    return name if axes == sorted(axes) else f"{name}@{''.join(map(str, value.order))}"
+
+
+def _text(attribute: Any) -> Any:
+    if isinstance(attribute, list):
+        return [_text(item) for item in attribute]
+    return attribute.decode(errors="replace") if isinstance(attribute, bytes) else attribute

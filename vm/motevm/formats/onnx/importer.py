@@ -1,0 +1,149 @@
+"""Makes a Program of a model: checks what it needs, settles its input shapes, builds its entry."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from onnx import GraphProto, ModelProto, ValueInfoProto
+
+from motevm.errors import MoteError, require
+from motevm.formats.onnx import operators  # noqa: F401 - registers them
+from motevm.formats.onnx.emitter import GraphEmitter
+from motevm.formats.onnx.fusion import fuse
+from motevm.formats.onnx.graph import OPERATORS, Scope, node_name, operator_name
+from motevm.formats.onnx.model import (
+    NEWEST_OPSET,
+    decode_tensor,
+    element_type,
+    graphs_in,
+    type_name,
+)
+from motevm.formats.onnx.values import Value
+from motevm.isa import BOOL, Dim, Extent, Quantization, Shape, TensorType
+from motevm.isa.dtypes import NUMBERS
+from motevm.program import Entry, Port, Program
+from motevm.program.shapes import Shapes, fit_shape, match_shapes, open_axis
+
+_PORT_TYPES = [dtype.onnx for dtype in (*NUMBERS, BOOL)]
+_NAMES_SHOWN = 3
+
+
+def import_model(model: ModelProto, shapes: Shapes | None) -> Program:
+    graph = model.graph
+    opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
+    require(opset <= NEWEST_OPSET, f"it uses opset {opset}; the newest known is {NEWEST_OPSET}")
+    weights = {tensor.name for tensor in graph.initializer}
+    inputs = [port for port in graph.input if port.name not in weights]
+    blockers = [*_unsupported_operators(graph), *_unsupported_ports(graph, inputs)]
+    require(not blockers, "\n  ".join(blockers))
+
+    asked = _input_shapes(inputs, shapes)
+    batches = {shape[0] for shape in asked if shape and _is_open(shape[0])}
+    single = [tuple(1 if extent in batches else extent for extent in shape) for shape in asked]
+    refusal = ""
+    for attempt in [asked, single] if batches else [asked]:
+        try:
+            with np.errstate(all="ignore"):
+                return _build(graph, opset, inputs, attempt)
+        except MoteError as error:
+            refusal = str(error)
+    raise MoteError(refusal + _shape_advice(inputs, single))
+
+
+def _unsupported_operators(graph: GraphProto) -> Iterator[str]:
+    users: dict[str, list[str]] = {}
+    for node in (node for inner in graphs_in(graph) for node in inner.node):
+        if operator_name(node) not in OPERATORS:
+            users.setdefault(operator_name(node), []).append(f"'{node_name(node)}'")
+    for kind, names in users.items():
+        more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
+        yield f"operator {kind} is not supported (at {', '.join(names[:_NAMES_SHOWN])}{more})"
+
+
+def _unsupported_ports(graph: GraphProto, inputs: Sequence[ValueInfoProto]) -> Iterator[str]:
+    tables = {name for node in graph.node if node.op_type == "ZipMap" for name in node.output}
+    outputs = [port for port in graph.output if port.name not in tables]
+    for role, ports, allowed in (
+        ("input", inputs, _PORT_TYPES),
+        ("output", outputs, [*_PORT_TYPES, "STRING", "UNDEFINED"]),
+    ):
+        for port in ports:
+            kind = (port.type.WhichOneof("value") or "tensor").removesuffix("_type")
+            name = type_name(port.type.tensor_type.elem_type) if kind == "tensor" else kind
+            if name not in allowed:
+                yield f"{role} '{port.name}' has type {name.lower()}, which is not supported"
+
+
+def _input_shapes(inputs: Sequence[ValueInfoProto], shapes: Shapes | None) -> list[Shape]:
+    (asked,) = match_shapes([[(port.name, "") for port in inputs]], shapes)
+    axes: dict[Dim, Extent] = {}
+    declared = []
+    for port, shape in zip(inputs, asked, strict=True):
+        if port.type.tensor_type.HasField("shape"):
+            declared.append(_declared_shape(port))
+            if shape is not None:
+                fit_shape(port.name, declared[-1], shape, axes)
+        elif shape is None:
+            raise MoteError(f"input '{port.name}' declares no shape: give one with --shape")
+        else:
+            declared.append(shape)
+    return [tuple(axes.get(e, e) if isinstance(e, Dim) else e for e in s) for s in declared]
+
+
+def _declared_shape(port: ValueInfoProto) -> Shape:
+    shape: list[Extent] = []
+    for axis, dim in enumerate(port.type.tensor_type.shape.dim):
+        if dim.HasField("dim_value") and dim.dim_value >= 0:
+            shape.append(dim.dim_value)
+        elif dim.dim_param in ("", "?"):
+            shape.append(open_axis(port.name, axis))
+        else:
+            shape.append(Dim(1, None, dim.dim_param))
+    return tuple(shape)
+
+
+def _is_open(extent: Extent) -> bool:
+    return isinstance(extent, Dim) and extent.high is None
+
+
+def _shape_advice(inputs: Sequence[ValueInfoProto], shapes: Sequence[Shape]) -> str:
+    flags = [
+        f"--shape {port.name}={','.join(str(e) if isinstance(e, int) else 'N' for e in shape)}"
+        for port, shape in zip(inputs, shapes, strict=True)
+        if any(isinstance(extent, Dim) for extent in shape)
+    ]
+    advice = f"\n  fixed sizes may help: give each N in {' '.join(flags)} (shapes= in Python)"
+    return advice if flags else ""
+
+
+def _build(
+    graph: GraphProto, opset: int, inputs: Sequence[ValueInfoProto], shapes: Sequence[Shape]
+) -> Program:
+    e = GraphEmitter()
+    ports = []
+    for port, shape in zip(inputs, shapes, strict=True):
+        kind = TensorType(element_type(port.type.tensor_type.elem_type), shape)
+        scale = _port_quantization(graph, port.name) if kind.dtype.is_integer else None
+        ports.append(Port(port.name, e.parameter(kind, port.name, scale)))
+    results = Scope(e, graph, opset).run({port.name: Value.of(e, port.tensor) for port in ports})
+    outputs = []
+    for port, result in zip(graph.output, results, strict=True):
+        e.layer = port.name
+        scale = result.tensor.quantization
+        outputs.append(Port(port.name, e.label(result.plain, port.name, scale)))
+    entry = Entry("main", tuple(ports), tuple(e.instructions), tuple(outputs))
+    return Program((fuse(entry, e.steps),))
+
+
+def _port_quantization(graph: GraphProto, name: str) -> Quantization | None:
+    """The scale with which the graph reads an integer input."""
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        reads = node.op_type == "DequantizeLinear" or node.op_type.startswith(("QLinear", "QGemm"))
+        names = [other for other in node.input[1:3] if other]
+        if reads and node.input[:1] == [name] and names and stored.keys() >= set(names):
+            scale, *zero = (decode_tensor(stored[other], other).array for other in names)
+            if all(part.size == 1 and part.dtype.kind in "fiu" for part in (scale, *zero)):
+                return Quantization((float(scale.item()),), (zero[0].item() if zero else 0,))
+    return None

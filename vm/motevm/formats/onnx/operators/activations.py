@@ -1,0 +1,133 @@
+"""Activations"""
+
+from __future__ import annotations
+
+import math
+
+from motevm.errors import require
+from motevm.formats.onnx import arrays
+from motevm.formats.onnx.graph import Node, operator
+from motevm.formats.onnx.values import Value, where
+from motevm.isa import BOOL, INT32, Reduction, UnaryFunction
+from motevm.isa.extents import product
+
+_U = UnaryFunction
+
+
+@operator("Relu")
+def relu(node: Node, x: Value) -> Value:
+    return x.at_least(0)
+
+
+@operator("Clip")
+def clip(node: Node, x: Value, low: Value | None = None, high: Value | None = None) -> Value:
+    if low or "min" in node:
+        x = x.at_least(low or node.get("min", 0.0))
+    return x.at_most(high or node.get("max", 0.0)) if high or "max" in node else x
+
+
+@operator("LeakyRelu")
+def leaky_relu(node: Node, x: Value) -> Value:
+    slope = node.get("alpha", 0.01)
+    return x.at_least(x * slope) if 0 < slope <= 1 else where(x < 0, x * slope, x)
+
+
+@operator("PRelu")
+def prelu(node: Node, x: Value, slope: Value) -> Value:
+    return where(x < 0, x * slope, x)
+
+
+@operator("ThresholdedRelu")
+def thresholded_relu(node: Node, x: Value) -> Value:
+    return where(x > node.get("alpha", 1.0), x, 0)
+
+
+@operator("Elu")
+def elu(node: Node, x: Value) -> Value:
+    return where(x < 0, (x.apply(_U.EXP) - 1) * node.get("alpha", 1.0), x)
+
+
+@operator("Selu")
+def selu(node: Node, x: Value) -> Value:
+    curve = node.call("Elu", x, alpha=node.get("alpha", 1.6732632423543772))
+    return curve * node.get("gamma", 1.0507009873554805)
+
+
+@operator("Celu")
+def celu(node: Node, x: Value) -> Value:
+    alpha = node.get("alpha", 1.0)
+    return where(x < 0, ((x / alpha).apply(_U.EXP) - 1) * alpha, x)
+
+
+@operator("Gelu", "com.microsoft.Gelu")
+def gelu(node: Node, x: Value) -> Value:
+    if node.choice("approximate", "none", "tanh") == "tanh":
+        curve = ((x * x * 0.044715 + 1) * x * math.sqrt(2 / math.pi)).apply(_U.TANH)
+    else:
+        curve = (x * math.sqrt(0.5)).apply(_U.ERF)
+    return (curve + 1) * x * 0.5
+
+
+@operator("HardSigmoid")
+def hard_sigmoid(node: Node, x: Value) -> Value:
+    return (x * node.get("alpha", 0.2) + node.get("beta", 0.5)).at_least(0).at_most(1)
+
+
+@operator("HardSwish")
+def hard_swish(node: Node, x: Value) -> Value:
+    return x * node.call("HardSigmoid", x, alpha=1 / 6, beta=0.5)
+
+
+@operator("Swish")
+def swish(node: Node, x: Value) -> Value:
+    alpha = node.get("alpha", 1.0)
+    return x * (x if alpha == 1 else x * alpha).apply(_U.SIGMOID)
+
+
+@operator("Softplus")
+def softplus(node: Node, x: Value) -> Value:
+    return x.at_least(0) + ((-abs(x)).apply(_U.EXP) + 1).apply(_U.LOG)
+
+
+@operator("Softsign")
+def softsign(node: Node, x: Value) -> Value:
+    return x / (abs(x) + 1)
+
+
+@operator("Mish")
+def mish(node: Node, x: Value) -> Value:
+    # tanh(log(1 + e^x)) as a ratio, which keeps its precision where the result is tiny.
+    power = x.at_most(20).apply(_U.EXP)
+    rise = power * (power + 2)
+    return x * (rise / (rise + 2))
+
+
+@operator("Shrink")
+def shrink(node: Node, x: Value) -> Value:
+    shrunk = x - x.apply(_U.SIGN) * node.get("bias", 0.0)
+    return where(abs(x) > node.get("lambd", 0.5), shrunk, 0)
+
+
+@operator("Softmax", "LogSoftmax", "Hardmax")
+def softmax(node: Node, x: Value) -> Value:
+    shape, axis = x.shape, x.axis(node.get("axis", -1 if node.opset >= 13 else 1))
+    if node.opset < 13:  # then all the axes from `axis` on were taken as one
+        x = x.reshape(*shape[:axis], product(shape[axis:]))
+    if node.kind == "Softmax":
+        y = arrays.softmax(x, axis)
+    elif node.kind == "LogSoftmax":
+        shifted = x - x.reduce(Reduction.MAX, [axis])
+        y = shifted - shifted.apply(_U.EXP).reduce(Reduction.SUM, [axis]).apply(_U.LOG)
+    else:
+        best = node.call("ArgMax", x, axis=axis).cast(INT32)
+        y = best.equals(arrays.positions(x, axis)).cast(x.dtype)
+    return y.reshape(*shape)
+
+
+@operator("Dropout")
+def dropout(
+    node: Node, x: Value, ratio: Value | None = None, training: Value | None = None
+) -> tuple[Value, Value]:
+    drops = training and training.array.any() and (not ratio or ratio.array.any())
+    require(not drops, "training mode is random, and is not supported")
+    return x, x.constant(True, BOOL).broadcast(*x.shape)

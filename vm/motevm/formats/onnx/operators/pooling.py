@@ -1,0 +1,103 @@
+"""Pools"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from motevm import isa
+from motevm.formats.onnx.graph import Node, operator
+from motevm.formats.onnx.operators.windows import Slide, from_picture, slides, to_picture, window
+from motevm.formats.onnx.values import Value, where
+from motevm.isa import INT32, INT64, Extent, Pooling, Reduction
+from motevm.isa.extents import static
+
+
+def _rounded_up(node: Node, x: Value, along: Sequence[Slide]) -> list[Slide]:
+    """`ceil_mode`, as more padding: a last, partial window counts unless it starts in padding."""
+    if not node.get("ceil_mode", 0):
+        return list(along)
+
+    def extended(slide: Slide, size: Extent) -> Slide:
+        longer = replace(slide, after=min(slide.after + slide.stride - 1, slide.reach - 1))
+        return slide if slide.same or longer.outputs(size) == slide.outputs(size) else longer
+
+    return [extended(slide, size) for slide, size in zip(along, x.shape[2:], strict=True)]
+
+
+def _pool(function: Pooling, x: Value, along: Sequence[Slide]) -> Value:
+    kernel = (1, *(slide.kernel for slide in along))[-2:]
+    y = from_picture(x, x.e.emit(isa.Pool(function, to_picture(x), kernel, window(along))))
+    for axis, slide in enumerate(along[:-2], 2):  # both functions can take one axis at a time
+        y = _pool(function, y.move_axis(axis, -1), [slide]).move_axis(-1, axis)
+    return y
+
+
+def _counting_padding(node: Node, x: Value, along: Sequence[Slide]) -> tuple[Value, list[Slide]]:
+    """x with its padding made part of it, and the slides that remain."""
+    sizes = x.shape[2:]
+    along = [s.padded_to_same(n) if s.same else s for s, n in zip(along, sizes, strict=True)]
+    rest = [
+        replace(whole, before=0, after=max(whole.after - slide.after, 0))
+        for slide, whole in zip(along, _rounded_up(node, x, along), strict=True)
+    ]
+    return x.pad([(0, 0), (0, 0), *((slide.before, slide.after) for slide in along)]), rest
+
+
+@operator("AveragePool")
+def average_pool(node: Node, x: Value) -> Value:
+    along = slides(node, x, node["kernel_shape"])
+    if node.get("count_include_pad", 0):
+        return _pool(Pooling.AVERAGE, *_counting_padding(node, x, along))
+    return _pool(Pooling.AVERAGE, x, _rounded_up(node, x, along))
+
+
+@operator("LpPool")
+def lp_pool(node: Node, x: Value) -> Value:
+    p, along = node.get("p", 2), _rounded_up(node, x, slides(node, x, node["kernel_shape"]))
+    powers, rest = _counting_padding(replace(node, attributes={}), abs(x) ** p, along)
+    return (_pool(Pooling.AVERAGE, powers, rest) * math.prod(node["kernel_shape"])) ** (1 / p)
+
+
+@operator("MaxPool")
+def max_pool(node: Node, x: Value) -> tuple[Value, Value | None]:
+    along = _rounded_up(node, x, slides(node, x, node["kernel_shape"]))
+    y = _pool(Pooling.MAX, x, along)
+    return y, _places_of(node, y, x, along) if node.wants(1) else None
+
+
+def _places_of(node: Node, largest: Value, x: Value, along: Sequence[Slide]) -> Value:
+    """The flat index in x of the first element under each window that equals its largest."""
+    shape = static(x.shape)
+    axes = (0, 1, *range(2, x.rank)[:: -1 if node.get("storage_order", 0) else 1])
+    numbers = np.arange(math.prod(shape)).reshape([shape[axis] for axis in axes]).transpose(axes)
+    widths = [(0, 0), (0, 0), *((slide.before, slide.after) for slide in along)]
+    taps, places = [x.pad(widths)], [x.constant(numbers, INT32).pad(widths, -1)]
+    for axis, slide in enumerate(along, 2):
+        taps, places = (
+            [tap for y in found for tap in slide.taps(y, axis, largest.shape[axis])]
+            for found in (taps, places)
+        )
+    best = places[-1]
+    for tap, place in zip(taps[::-1], places[::-1], strict=True):
+        best = where(tap.equals(largest) & (place >= 0), place, best)
+    return best.cast(INT64)
+
+
+@operator("GlobalAveragePool")
+def global_average_pool(node: Node, x: Value) -> Value:
+    return x.reduce(Reduction.MEAN, range(2, x.rank))
+
+
+@operator("GlobalMaxPool")
+def global_max_pool(node: Node, x: Value) -> Value:
+    return x.reduce(Reduction.MAX, range(2, x.rank))
+
+
+@operator("GlobalLpPool")
+def global_lp_pool(node: Node, x: Value) -> Value:
+    p = node.get("p", 2)
+    return (abs(x) ** p).reduce(Reduction.SUM, range(2, x.rank)) ** (1 / p)

@@ -1,0 +1,233 @@
+"""Quantised operators
+
+Each is written as dequantise, the float operator, quantise, which is also what a QDQ file says.
+`fusion` makes integer instructions of both alike.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from motevm import isa
+from motevm.errors import require
+from motevm.formats.onnx import arrays
+from motevm.formats.onnx.graph import Node, held_name, operator
+from motevm.formats.onnx.model import element_type
+from motevm.formats.onnx.operators.convolution import convolve
+from motevm.formats.onnx.values import Value, aligned, where
+from motevm.isa import (
+    FLOAT32,
+    INT8,
+    INT16,
+    INT32,
+    UINT8,
+    BinaryFunction,
+    DType,
+    Finish,
+    Quantization,
+    Reduction,
+    UnaryFunction,
+)
+
+
+def _fixed_pair(scale: Value, zero: Value | None) -> tuple[float, int] | None:
+    """The scale and zero point, if they are the same positive constants for every element."""
+    scales, zeros = scale.data, zero.data if zero else np.zeros(1)
+    if scales is None or zeros is None or scales.size != 1 or zeros.size != 1:
+        return None
+    return (scales.item(), int(zeros.item())) if 0 < scales.item() < np.inf else None
+
+
+def dequantize(x: Value, scale: Value, zero: Value | None = None) -> Value:
+    """The scale and zero point broadcast against x."""
+    require(x.dtype.is_integer, f"{x.tensor} must be integers")
+    if x.data is not None and scale.data is not None and (not zero or zero.data is not None):
+        levels = x.array.astype(np.int64) - (zero.array if zero else 0)
+        real = isa.constant(levels.astype(np.float32) * scale.array, FLOAT32, x.tensor.name)
+        x.e.steps[real] = np.broadcast_to(np.abs(scale.array), real.array.shape)
+        return Value.of(x.e, real)
+    if pair := _fixed_pair(scale, zero):
+        return x.emit(isa.TypeCvt(x.tensor, FLOAT32, pair[1], pair[0]))
+    return (x.cast(FLOAT32) - zero.cast(FLOAT32) if zero else x.cast(FLOAT32)) * scale
+
+
+def quantize(node: Node, x: Value, scale: Value, zero: Value | None, dtype: DType = UINT8) -> Value:
+    dtype, x = zero.dtype if zero else dtype, x.cast(FLOAT32)
+    require(dtype in (INT8, UINT8, INT16), f"quantising to {dtype} is not supported")
+    if not (pair := _fixed_pair(scale, zero)):
+        steps = (x / scale).apply(UnaryFunction.ROUND)
+        return (steps + zero.cast(FLOAT32) if zero else steps).cast(dtype)
+    finish = Finish(zero_point=pair[1])
+    y = x.emit(isa.TypeCvt(x.tensor, dtype, 0, pair[0], finish, ties_to_even=True))
+    x.e.named(y.tensor, held_name(node.proto.output[0], y), Quantization((pair[0],), (pair[1],)))
+    return y
+
+
+def _spread(x: Value, parameter: Value | None, axis: int, block: int = 0) -> Value | None:
+    """A scale or zero point, made to broadcast: one, one per index of an axis, or per block."""
+    if not parameter or parameter.count == 1:
+        return parameter and parameter.reshape()
+    if block:
+        return parameter.take(axis, arrays.iota(x, x.shape[axis]) / block)
+    return parameter.along(x.axis(axis), x.rank)
+
+
+def _parameters(
+    x: Value, scale: Value, zero: Value | None, axis: int, block: int = 0
+) -> tuple[Value, Value | None]:
+    return _spread(x, scale, axis, block) or scale, _spread(x, zero, axis, block)
+
+
+def _real(x: Value, scale: Value, zero: Value | None, axis: int = 0) -> Value:
+    return dequantize(x, *_parameters(x, scale, zero, axis))
+
+
+@operator("QuantizeLinear", "com.microsoft.QuantizeLinear")
+def quantize_linear(node: Node, x: Value, scale: Value, zero: Value | None = None) -> Value:
+    dtype = element_type(code) if (code := node.get("output_dtype", 0)) else UINT8
+    spread = _parameters(x, scale, zero, node.get("axis", 1), node.get("block_size", 0))
+    return quantize(node, x, *spread, dtype)
+
+
+@operator("DequantizeLinear", "com.microsoft.DequantizeLinear")
+def dequantize_linear(node: Node, x: Value, scale: Value, zero: Value | None = None) -> Value:
+    return dequantize(
+        x, *_parameters(x, scale, zero, node.get("axis", 1), node.get("block_size", 0))
+    )
+
+
+def _accumulator_bias(bias: Value | None, x_scale: Value, weight_scale: Value) -> Value | None:
+    return bias and dequantize(bias, x_scale.reshape() * weight_scale.reshape(-1))
+
+
+@operator("QLinearConv")
+def qlinear_conv(node: Node, *inputs: Value) -> Value:
+    x, w, (scale, zero, *bias) = inputs[:3], inputs[3:6], inputs[6:]
+    offset = _accumulator_bias(bias[0], x[1], w[1]) if bias else None
+    return quantize(node, node.call("Conv", _real(*x), _real(*w), offset), scale, zero)  # type: ignore[arg-type]
+
+
+@operator("QLinearMatMul")
+def qlinear_matmul(node: Node, *inputs: Value) -> Value:
+    a, a_scale, a_zero, b, b_scale, b_zero, scale, zero = inputs
+    left = dequantize(a, _by_row(a_scale), _by_row(a_zero))
+    return quantize(node, arrays.matmul(left, dequantize(b, b_scale, b_zero)), scale, zero)
+
+
+def _by_row(parameter: Value) -> Value:
+    return parameter.unsqueeze(1) if parameter.rank == 1 and parameter.count != 1 else parameter
+
+
+@operator("com.microsoft.QGemm")
+def qgemm(
+    node: Node,
+    a: Value,
+    a_scale: Value,
+    a_zero: Value,
+    b: Value,
+    b_scale: Value,
+    b_zero: Value,
+    bias: Value | None = None,
+    scale: Value | None = None,
+    zero: Value | None = None,
+) -> Value:
+    weights = _real(b, b_scale, b_zero, 0 if node.get("transB", 0) else 1)
+    offset = _accumulator_bias(bias, a_scale, b_scale)
+    y = node.call("Gemm", _real(a, a_scale, a_zero), weights, offset, beta=node.get("alpha", 1.0))
+    return quantize(node, y, scale, zero) if scale else y
+
+
+def _float_twin(node: Node) -> str:
+    return node.kind.removeprefix("com.microsoft.QLinear")
+
+
+@operator("com.microsoft.QLinearAdd", "com.microsoft.QLinearMul")
+def qlinear_binary(node: Node, *inputs: Value) -> Value:
+    a, a_scale, a_zero, b, b_scale, b_zero, scale, *zero = inputs
+    y = node.call(_float_twin(node), _real(a, a_scale, a_zero), _real(b, b_scale, b_zero))
+    return quantize(node, y, scale, zero[0] if zero else None, a.dtype)
+
+
+@operator(
+    "com.microsoft.QLinearAveragePool",
+    "com.microsoft.QLinearGlobalAveragePool",
+    "com.microsoft.QLinearLeakyRelu",
+    "com.microsoft.QLinearSigmoid",
+    "com.microsoft.QLinearSoftmax",
+)
+def qlinear_unary(
+    node: Node, x: Value, x_scale: Value, x_zero: Value, scale: Value, zero: Value | None = None
+) -> Value:
+    twin, real = replace(node, opset=node.get("opset", node.opset)), _real(x, x_scale, x_zero)
+    if node.get("channels_last", 0):
+        y = twin.call(_float_twin(node), real.move_axis(-1, 1)).move_axis(1, -1)
+    else:
+        y = twin.call(_float_twin(node), real)
+    return quantize(node, y, scale, zero, x.dtype)
+
+
+@operator("com.microsoft.QLinearConcat")
+def qlinear_concat(node: Node, scale: Value, zero: Value, *inputs: Value) -> Value:
+    triples = zip(inputs[::3], inputs[1::3], inputs[2::3], strict=True)
+    return quantize(node, node.call("Concat", *(_real(*t) for t in triples)), scale, zero)
+
+
+@operator("com.microsoft.QLinearWhere")
+def qlinear_where(node: Node, condition: Value, *inputs: Value) -> Value:
+    a, a_scale, a_zero, b, b_scale, b_zero, scale, zero = inputs
+    y = where(condition, _real(a, a_scale, a_zero), _real(b, b_scale, b_zero))
+    return quantize(node, y, scale, zero)
+
+
+def _dynamic_range(x: Value) -> tuple[Value, Value, Value]:
+    """The uint8 levels, scale and zero point that span x and 0, all as floats."""
+    low = x.reduce(Reduction.MIN, range(x.rank), keep=False).at_most(0)
+    high = x.reduce(Reduction.MAX, range(x.rank), keep=False).at_least(0)
+    scale = where(high.equals(low), 1, high - low) / 255
+    zero = (-low / scale).apply(UnaryFunction.ROUND)
+    return ((x / scale).apply(UnaryFunction.ROUND) + zero).at_least(0).at_most(255), scale, zero
+
+
+def dynamically_rounded(x: Value) -> Value:
+    levels, scale, zero = _dynamic_range(x)
+    return (levels - zero) * scale
+
+
+@operator("DynamicQuantizeLinear")
+def dynamic_quantize_linear(node: Node, x: Value) -> tuple[Value, Value, Value]:
+    levels, scale, zero = _dynamic_range(x)
+    return levels.cast(UINT8), scale, zero.cast(UINT8)
+
+
+def _centred(x: Value, zero: Value | None) -> Value:
+    """x - zero: as int8 if that is known to hold it, and otherwise as int16."""
+    if x.data is not None and (not zero or zero.data is not None):
+        levels = x.array.astype(np.int16) - (zero.array if zero else 0)
+        return x.constant(levels, INT8 if np.array_equal(levels.astype(np.int8), levels) else INT16)
+    if not zero:
+        return x if x.dtype == INT8 else x.cast(INT16)
+    (a, b), order = aligned(x, zero)
+    return x.emit(isa.Arithmetic(BinaryFunction.SUB, a, b, dtype=INT16), order)
+
+
+@operator("ConvInteger")
+def conv_integer(
+    node: Node, x: Value, w: Value, x_zero: Value | None = None, w_zero: Value | None = None
+) -> Value:
+    weights = _centred(w, _spread(w, w_zero, 0))
+    return convolve(node, _centred(x, _spread(x, x_zero, 0)), weights, dtype=INT32)
+
+
+@operator("MatMulInteger")
+def matmul_integer(
+    node: Node, a: Value, b: Value, a_zero: Value | None = None, b_zero: Value | None = None
+) -> Value:
+    def multiply(x: Value, weights: Value) -> Value:
+        op = isa.MatMul(x.plain, weights.move_axis(-1, -2).plain, dtype=INT32)
+        return Value.of(x.e, x.e.emit(op))
+
+    return arrays.with_matrices(
+        _centred(a, a_zero and _by_row(a_zero)), _centred(b, b_zero), multiply
+    )

@@ -1,0 +1,223 @@
+"""Recurrent layers"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from motevm.errors import require
+from motevm.formats.onnx import arrays
+from motevm.formats.onnx.graph import Node, operator
+from motevm.formats.onnx.operators.quantization import dequantize, dynamically_rounded
+from motevm.formats.onnx.values import Value, where
+from motevm.isa import INT32, Extent
+
+Activation = Callable[[Value], Value]
+
+# The activations that a recurrent layer may name, and the parameters that each one takes.
+_PARAMETERS = {
+    "Elu": ("alpha",),
+    "HardSigmoid": ("alpha", "beta"),
+    "LeakyRelu": ("alpha",),
+    "Relu": (),
+    "Sigmoid": (),
+    "Softplus": (),
+    "Softsign": (),
+    "Tanh": (),
+    "ThresholdedRelu": ("alpha",),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One direction's weights, with the gates side by side: [inputs, gates * size]."""
+
+    direction: int
+    size: Extent
+    input_weights: Value
+    state_weights: Value
+    input_bias: Value
+    state_bias: Value
+    activations: Sequence[Activation]
+
+    def gates(self, x: Value, h: Value) -> Value:
+        from_input = arrays.matmul(x, self.input_weights) + (self.input_bias + self.state_bias)
+        return from_input + arrays.matmul(h, self.state_weights)
+
+    def split(self, x: Value, count: int) -> list[Value]:
+        return arrays.split(x, -1, [self.size] * count)
+
+
+def _activations(node: Node, defaults: Sequence[str]) -> Iterator[Activation]:
+    names = {name.lower(): name for name in _PARAMETERS}
+    given = {key: list(node.attributes.get(f"activation_{key}", ())) for key in ("alpha", "beta")}
+    for written in node.attributes.get("activations", defaults):
+        require(written.lower() in names, f"activation {written} is not supported")
+        name = names[written.lower()]
+        options = {key: given[key].pop(0) for key in _PARAMETERS[name] if given[key]}
+
+        def apply(x: Value, name: str = name, options: dict[str, float] = options) -> Value:
+            return node.call(name, x, **options)
+
+        yield apply
+
+
+def _clipped(node: Node, x: Value) -> Value:
+    return x.at_least(-node["clip"]).at_most(node["clip"]) if "clip" in node else x
+
+
+def _recur(
+    node: Node,
+    step: Callable[..., Sequence[Value]],
+    defaults: Sequence[str],
+    x: Value,
+    w: Value,
+    r: Value,
+    bias: Value | None,
+    lengths: Value | None,
+    *initial: Value | None,
+) -> tuple[Value, ...]:
+    """Run `step(cell, x_t, *state)` over time in each direction. The first state is the output."""
+    direction = node.choice("direction", "forward", "reverse", "bidirectional")
+    backwards = {"forward": [False], "reverse": [True]}.get(direction, [False, True])
+    if batch_first := node.get("layout", 0):
+        x = x.move_axis(0, 1)
+        initial = tuple(state and state.move_axis(0, 1) for state in initial)
+    (time, batch, _), (_, gates, size) = x.shape, r.shape
+    activations = list(_activations(node, [*defaults] * len(backwards)))
+    bias = bias or x.constant(0).broadcast(len(backwards), 2 * gates).folded()
+    runs = []
+    for d, backward in enumerate(backwards):
+        weights = (matrix.at(0, d).transpose(1, 0) for matrix in (w, r))
+        biases = arrays.split(bias.at(0, d), 0, [gates, gates])
+        cell = Cell(d, size, *weights, *biases, activations[d * len(defaults) :])  # type: ignore[call-arg, arg-type]
+        state = [s.at(0, d) if s else x.constant(0).broadcast(batch, size) for s in initial]
+        runs.append(_scan(x, state, lengths, backward, cell, step))
+    outputs, *finals = zip(*runs, strict=True)
+    y = arrays.concat(outputs, 2).reshape(time, batch, len(runs), size)
+    states = (arrays.stack(final, 1 if batch_first else 0) for final in finals)
+    return y.transpose(1, 0, 2, 3) if batch_first else y.transpose(0, 2, 1, 3), *states
+
+
+def _scan(
+    x: Value,
+    state: Sequence[Value],
+    lengths: Value | None,
+    backward: bool,
+    cell: Cell,
+    step: Callable[..., Sequence[Value]],
+) -> list[Value]:
+    """Every step's output, and the last state."""
+    count = x.size(0)
+    if lengths and lengths.data is not None and (lengths.data == x.shape[0]).all():
+        lengths = None
+
+    def advance(i: Value, outputs: Value, *old: Value) -> list[Value]:
+        t = count - 1 - i if backward else i
+        new = step(cell, x.select(arrays.row(t)), *old)
+        output = new[0]
+        if lengths:  # past its end, a sequence keeps its state and gives zeros
+            running = t < lengths.cast(INT32).unsqueeze(1)
+            new = [where(running, now, before) for now, before in zip(new, old, strict=True)]
+            output = where(running, output, 0)
+        return [outputs.assign(output, arrays.row(t)), *new]
+
+    # The outputs lie in memory as the inputs do, which for most models is batch first.
+    shape = (*x.shape[:2], cell.size)
+    order = (1, 0, 2) if x.place(1) < x.place(0) else (0, 1, 2)
+    zeros = x.constant(0).broadcast(*(shape[axis] for axis in order))
+    return arrays.repeat(count, [replace(zeros, order=order), *state], advance)
+
+
+@operator("RNN")
+def rnn(
+    node: Node,
+    x: Value,
+    w: Value,
+    r: Value,
+    bias: Value | None = None,
+    lengths: Value | None = None,
+    h: Value | None = None,
+) -> tuple[Value, ...]:
+    def step(cell: Cell, x: Value, h: Value) -> list[Value]:
+        return [cell.activations[0](_clipped(node, cell.gates(x, h)))]
+
+    return _recur(node, step, ["Tanh"], x, w, r, bias, lengths, h)
+
+
+@operator("GRU")
+def gru(
+    node: Node,
+    x: Value,
+    w: Value,
+    r: Value,
+    bias: Value | None = None,
+    lengths: Value | None = None,
+    h: Value | None = None,
+) -> tuple[Value, ...]:
+    def step(cell: Cell, x: Value, h: Value) -> list[Value]:
+        (gate, squash, *_), sizes = cell.activations, [2 * cell.size, cell.size]
+        x_gates, x_new = arrays.split(
+            arrays.matmul(x, cell.input_weights) + cell.input_bias, 1, sizes
+        )
+        if node.get("linear_before_reset", 0):
+            from_state = arrays.matmul(h, cell.state_weights) + cell.state_bias
+            h_gates, h_new = arrays.split(from_state, 1, sizes)
+            update, reset = cell.split(gate(_clipped(node, x_gates + h_gates)), 2)
+            h_new = reset * h_new
+        else:
+            gate_weights, new_weights = arrays.split(cell.state_weights, 1, sizes)
+            gate_bias, new_bias = arrays.split(cell.state_bias, 0, sizes)
+            h_gates = arrays.matmul(h, gate_weights) + gate_bias
+            update, reset = cell.split(gate(_clipped(node, x_gates + h_gates)), 2)
+            h_new = arrays.matmul(reset * h, new_weights) + new_bias
+        candidate = squash(_clipped(node, x_new + h_new))
+        return [candidate + update * (h - candidate)]
+
+    return _recur(node, step, ["Sigmoid", "Tanh"], x, w, r, bias, lengths, h)
+
+
+@operator("LSTM")
+def lstm(
+    node: Node,
+    x: Value,
+    w: Value,
+    r: Value,
+    bias: Value | None = None,
+    lengths: Value | None = None,
+    h: Value | None = None,
+    c: Value | None = None,
+    peepholes: Value | None = None,
+    *,
+    read_state: Activation = lambda h: h,
+) -> tuple[Value, ...]:
+    def step(cell: Cell, x: Value, h: Value, c: Value) -> list[Value]:
+        gate, squash, squash_cell, *_ = cell.activations
+        sums, new = arrays.split(cell.gates(x, read_state(h)), 1, [3 * cell.size, cell.size])
+        if peepholes:
+            peeps = cell.split(peepholes.at(0, cell.direction), 3)
+            parts = cell.split(sums, 3)
+            admit, keep = (gate(_clipped(node, parts[i] + peeps[i] * c)) for i in (0, 2))
+        else:
+            admit, show, keep = cell.split(gate(_clipped(node, sums)), 3)
+        keep = 1 - admit if node.get("input_forget", 0) else keep
+        c = keep * c + admit * squash(_clipped(node, new))
+        if peepholes:
+            show = gate(_clipped(node, parts[1] + peeps[1] * c))
+        return [show * squash_cell(c), c]
+
+    return _recur(node, step, ["Sigmoid", "Tanh", "Tanh"], x, w, r, bias, lengths, h, c)
+
+
+@operator("com.microsoft.DynamicQuantizeLSTM")
+def dynamic_quantize_lstm(
+    node: Node, x: Value, w: Value, r: Value, *others: Value
+) -> tuple[Value, ...]:
+    *optional, w_scale, w_zero, r_scale, r_zero = others
+
+    def real(weights: Value, scale: Value, zero: Value) -> Value:
+        shape = (weights.shape[0], 1, -1)
+        return dequantize(weights, scale.reshape(*shape), zero.reshape(*shape)).move_axis(1, 2)
+
+    matrices = real(w, w_scale, w_zero), real(r, r_scale, r_zero)
+    return lstm(node, dynamically_rounded(x), *matrices, *optional, read_state=dynamically_rounded)

@@ -1,0 +1,127 @@
+"""Scattering"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from motevm import isa
+from motevm.formats.onnx import arrays
+from motevm.formats.onnx.emitter import GraphEmitter
+from motevm.formats.onnx.graph import Node, operator
+from motevm.formats.onnx.operators.indexing import coordinates
+from motevm.formats.onnx.values import Value
+from motevm.isa import INT32, Array, BinaryFunction, Combine, Descriptor, Machine, Tensor
+from motevm.isa.dtypes import INDICES
+from motevm.isa.extents import Symbolic, is_static, static
+from motevm.program.known_values import is_followed
+
+_MOST_TRACED = 2**16
+
+
+def _combine(node: Node) -> Combine:
+    reduction = node.choice("reduction", "none", "add", "mul", "min", "max")
+    return Combine.SET if reduction == "none" else Combine(reduction)
+
+
+def _scatter(x: Value, indices: Sequence[Value], updates: Value, combine: Combine) -> Value:
+    tensors = tuple(index.plain for index in indices)
+    op = isa.SetIndexingMultiAxis(x.plain, updates.plain, tensors, 0, combine)
+    return Value.of(x.e, x.e.emit(op))
+
+
+@operator("ScatterElements", "Scatter")
+def scatter_elements(node: Node, x: Value, indices: Value, updates: Value) -> Value:
+    places = arrays.element_indices(indices, node.get("axis", 0))
+    return _scatter(x, places, updates, _combine(node))
+
+
+@operator("ScatterND")
+def scatter_nd(node: Node, x: Value, indices: Value, updates: Value) -> Value:
+    """Exporters write a slice assignment as a scatter to a grid of indices; this undoes that."""
+    combine = _combine(node)
+    if indices.shape[-1] == 0:  # each update replaces, or is combined with, the whole tensor
+        first = x.constant(0, INT32).broadcast(*indices.shape[:-1])
+        return _scatter(x.unsqueeze(0), [first], updates, combine).at(0, 0)
+    grid = _trace(x.e, indices.plain) if combine is Combine.SET else None
+    if grid is not None and grid.size and (box := _box(grid)):
+        kept = isa.SubTensor(Tensor("", isa.TensorType(x.dtype, x.shape)), box).result().shape
+        if isa.extents.product(kept) == updates.count:
+            return x.assign(updates.reshape(*kept), *box)
+    return _scatter(x, coordinates(indices), updates, combine)
+
+
+def _trace(e: GraphEmitter, indices: Tensor) -> Array | None:
+    """The elements of an index tensor, as numbers and as expressions of run-time scalars."""
+    if indices.dtype not in INDICES or not is_static(indices.shape):
+        return None
+    if (data := e.value(indices)) is not None:
+        return data
+    shape, op = static(indices.shape), e.producer(indices)
+    if isinstance(op, isa.SubTensor) and (window := _window_of_range(e, op)) is not None:
+        return window
+    moves = isa.Reshape | isa.Dimshuffle | isa.BroadCast | isa.Concat | isa.SubTensor
+    adds = isinstance(op, isa.Arithmetic) and op.function is BinaryFunction.ADD
+    if op and (adds or isinstance(op, moves | isa.TypeCvt)) and np.prod(shape) <= _MOST_TRACED:
+        machine = Machine()
+        for operand in op.operands:
+            if (values := _trace(e, operand)) is not None:
+                machine.values[operand] = values.astype(object)
+        fixed = not any(isinstance(item, Symbolic) for item in op.contents)
+        if fixed and machine.values.keys() == set(op.operands):
+            parts = [machine.values[operand] for operand in op.operands]
+            return np.asarray(op.compute(machine) if isinstance(op, moves) else sum(parts), object)
+    return np.array(e.extents(indices), object).reshape(shape) if is_followed(indices) else None
+
+
+def _window_of_range(e: GraphEmitter, op: isa.SubTensor) -> Array | None:
+    """arange(n)[i : i + 4] is i, i + 1, ..., which a slice wraps as an index does."""
+    data, (window, *_) = e.value(op.x), op.descriptors
+    if data is None or not np.array_equal(data, np.arange(data.size)):
+        return None
+    if window.start is None or window.step is not None:
+        return None
+    (length,) = static(op.result().shape)
+    return np.array([window.start + offset for offset in range(length)], object)
+
+
+def _box(grid: Array) -> tuple[Descriptor, ...] | None:
+    """The slices that visit the grid's indices in the same order, if there are any."""
+    rows = grid.reshape(-1, grid.shape[-1])
+    runs = [list(dict.fromkeys(column.tolist())) for column in rows.T]
+    if np.prod([len(run) for run in runs], dtype=object) != len(rows):
+        return None
+    visited = np.meshgrid(*(np.array(run, grid.dtype) for run in runs), indexing="ij")
+    if not np.array_equal(np.stack(visited, -1).reshape(rows.shape), rows):
+        return None
+    box = []
+    for axis, (first, *rest) in enumerate(runs):
+        if not rest:
+            box.append(Descriptor(axis, first))
+            continue
+        step = rest[0] - first
+        if not isinstance(step, int) or step < 1 or (isinstance(first, int) and first < 0):
+            return None
+        if rest != [first + step * i for i in range(1, len(rest) + 1)]:
+            return None
+        box.append(Descriptor(axis, None, first, rest[-1] + 1, None if step == 1 else step))
+    return tuple(box)
+
+
+@operator("TensorScatter")
+def tensor_scatter(node: Node, cache: Value, update: Value, starts: Value | None = None) -> Value:
+    axis, batch = cache.axis(node.get("axis", -2)), cache.shape[0]
+    circular = node.choice("mode", "linear", "circular") == "circular"
+    if not starts:
+        return cache.assign(update, Descriptor(axis, stop=update.shape[axis]))
+    if batch == 1 and (not circular or update.shape[axis] == 1):
+        (start,) = (starts % cache.size(axis) if circular else starts).extents
+        return cache.assign(update, Descriptor(axis, start=start, stop=start + update.shape[axis]))
+    places = starts.unsqueeze(1) + arrays.iota(cache, update.shape[axis])
+    places = places % cache.size(axis) if circular else places
+    rows = arrays.positions(places, 0)
+    written = _scatter(
+        cache.move_axis(axis, 1), [rows, places], update.move_axis(axis, 1), Combine.SET
+    )
+    return written.move_axis(1, axis)

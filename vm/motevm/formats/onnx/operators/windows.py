@@ -1,0 +1,97 @@
+"""What convolutions and pools share: channel-last pictures, and how a window slides over them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from motevm.errors import require
+from motevm.formats.onnx.graph import Node
+from motevm.formats.onnx.values import Value
+from motevm.isa import Extent, Tensor, Window
+from motevm.isa.extents import product, static
+
+
+def to_picture(x: Value) -> Tensor:
+    """[batch, channels, ..., height, width] as the kernels' [pictures, height, width, channels].
+
+    A signal is a picture of one row, and a volume is a batch of pictures.
+    """
+    require(x.rank >= 3, f"{x.tensor} needs a batch, a channel and a spatial axis")
+    last = x.move_axis(1, -1)
+    if x.rank == 3:
+        return last.unsqueeze(1).plain
+    return last.reshape(product(last.shape[:-3]), *last.shape[-3:]).plain
+
+
+def from_picture(x: Value, picture: Tensor) -> Value:
+    """Undo `to_picture(x)` on a picture whose size and channels may have changed."""
+    y = Value.of(x.e, picture)
+    if x.rank == 3:
+        y = y.reshape(y.shape[0], *y.shape[2:])
+    elif x.rank > 4:
+        y = y.reshape(x.shape[0], *x.shape[2:-2], *y.shape[1:])
+    return y.move_axis(-1, 1)
+
+
+@dataclass(frozen=True)
+class Slide:
+    """How a kernel moves along one axis. With `same`, the padding is set when the size is known."""
+
+    kernel: int = 1
+    stride: int = 1
+    dilation: int = 1
+    before: int = 0
+    after: int = 0
+    same: bool = False
+
+    @property
+    def reach(self) -> int:
+        return (self.kernel - 1) * self.dilation + 1
+
+    def padded_to_same(self, size: Extent, odd_one_first: bool = False) -> Slide:
+        spare = 0
+        if self.stride > 1:
+            spare = (static([size], "the size of a padded axis")[0] - 1) % self.stride
+        total = max(self.reach - 1 - spare, 0)
+        before = (total + odd_one_first) // 2
+        return replace(self, before=before, after=total - before, same=False)
+
+    def taps(self, x: Value, axis: int, outputs: Extent) -> list[Value]:
+        """What lies under each element of the kernel, in an x that is padded already."""
+        span = (outputs - 1) * self.stride + 1
+        starts = range(0, self.reach, self.dilation)
+        return [x.narrow(axis, start, start + span, self.stride) for start in starts]
+
+    def outputs(self, size: Extent) -> Extent:
+        return (size + self.before + self.after - self.reach) // self.stride + 1
+
+
+def slides(node: Node, x: Value, kernel: Sequence[int], auto_pad: bool = True) -> list[Slide]:
+    count = x.rank - 2
+    require(len(kernel) == count > 0, f"a kernel of {len(kernel)} axes does not fit {x.tensor}")
+    pads = node.ints("pads") or [0] * 2 * count
+    strides, dilations = (node.ints(name) or [1] * count for name in ("strides", "dilations"))
+    require(
+        min(*kernel, *strides, *dilations) > 0, "kernel, strides and dilations must be positive"
+    )
+    rows = zip(kernel, strides, dilations, pads[:count], pads[count:], strict=True)
+    plain = [Slide(size, stride, gap, before, after) for size, stride, gap, before, after in rows]
+    mode = node.choice("auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", "")
+    if not mode.startswith("SAME") or not auto_pad:
+        return plain
+    sizes = x.shape[2:]
+    if mode == "SAME_UPPER" and count <= 2 and not all(isinstance(n, int) for n in sizes):
+        return [replace(slide, same=True) for slide in plain]
+    return [s.padded_to_same(n, mode == "SAME_LOWER") for s, n in zip(plain, sizes, strict=True)]
+
+
+def window(along: Sequence[Slide]) -> Window:
+    """The window for the last two axes."""
+    down, across = (Slide(), *along)[-2:]
+    return Window(
+        (down.stride, across.stride),
+        (down.dilation, across.dilation),
+        (down.before, across.before, down.after, across.after),
+        across.same,
+    )
