@@ -1,0 +1,1 @@
+"""Bindings that schema/generate makes with flatc."""
