@@ -151,8 +151,12 @@ def _requantised(e: GraphEmitter, x: Stored, target: Target) -> Tensor:
 
 
 def _rounding(layer: Layer) -> Rounding:
-    """int16 activations make sums that only SHORT takes."""
-    return Rounding.SHORT if layer.x.dtype == INT16 else Rounding.DOUBLE
+    """ONNX rounds once. int16 activations make sums that only SHORT takes.
+
+    Rounding twice, as TFLite does, moves a few results in a thousand by a step, and a deep network
+    turns those into several steps at its output.
+    """
+    return Rounding.SHORT if layer.x.dtype == INT16 else Rounding.SINGLE
 
 
 def _integer_weights(e: GraphEmitter, layer: Layer) -> tuple[Tensor, Array] | None:
@@ -250,7 +254,7 @@ def _pool(e: GraphEmitter, op: isa.Pool, x: Stored, target: Target) -> Tensor:
     if averages and not padded and x.scale != target.scale and isinstance(channels, int):
         # A pool would round to its input's scale first; a sum under a kernel of ones rounds once.
         ones = e.constant(np.ones((channels, *op.kernel, 1)), INT8)
-        finish = target.finish(x.scale / (op.kernel[0] * op.kernel[1]), Rounding.DOUBLE)
+        finish = target.finish(x.scale / (op.kernel[0] * op.kernel[1]), Rounding.SINGLE)
         return e.emit(isa.Conv(x.tensor, ones, None, op.window, x.zero, (), target.dtype, finish))
     pooled = e.emit(replace(op, x=x.tensor, finish=Finish()))
     return _requantised(e, replace(x, tensor=pooled), target)

@@ -116,12 +116,20 @@ def softmax(node: Node, x: Value) -> Value:
     if node.kind == "Softmax":
         y = arrays.softmax(x, axis)
     elif node.kind == "LogSoftmax":
-        shifted = x - x.reduce(Reduction.MAX, [axis])
-        y = shifted - shifted.apply(_U.EXP).reduce(Reduction.SUM, [axis]).apply(_U.LOG)
+        y = _log_softmax(node, x, axis)
     else:
         best = node.call("ArgMax", x, axis=axis).cast(INT32)
         y = best.equals(arrays.positions(x, axis)).cast(x.dtype)
     return y.reshape(*shape)
+
+
+def _log_softmax(node: Node, x: Value, axis: int) -> Value:
+    # The peak's own 1 is kept out of the sum, where it would swamp the small terms.
+    shifted = x - x.reduce(Reduction.MAX, [axis])
+    is_peak = shifted.equals(0)
+    ties = is_peak.cast(x.dtype).reduce(Reduction.SUM, [axis]) - 1
+    rest = where(is_peak, 0, shifted.apply(_U.EXP)).reduce(Reduction.SUM, [axis])
+    return shifted - node.call("Log1p", rest + ties)
 
 
 @operator("Dropout")

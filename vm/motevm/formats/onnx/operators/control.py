@@ -8,12 +8,12 @@ from dataclasses import replace
 from onnx import GraphProto
 
 from motevm import isa
-from motevm.errors import MoteError
+from motevm.errors import MoteError, require
 from motevm.formats.onnx import arrays
 from motevm.formats.onnx.graph import Node, operator
 from motevm.formats.onnx.values import Value
 from motevm.isa import BOOL, INT64, Extent, Region, Tensor
-from motevm.isa.extents import at_most, maximum
+from motevm.isa.extents import at_most, maximum, static
 
 _ENDLESS = 2**31 - 1  # exporters give a while loop a huge count
 
@@ -94,8 +94,13 @@ def _capacity(count: Extent) -> Extent:
 
 @operator("Scan")
 def scan(node: Node, *inputs: Value) -> tuple[Value, ...]:
-    if node.opset < 9:
-        raise MoteError("the batched form of opset 8 is not supported")
+    if node.opset < 9:  # then there were a batch axis, and first the length of each sequence
+        require(not inputs[0] and "directions" not in node, "opset 8 is supported only in part")
+        (batch,) = static(inputs[1].shape[:1], "the batch")
+        runs = [
+            scan(replace(node, opset=9), *(x.at(0, i) for x in inputs[1:])) for i in range(batch)
+        ]
+        return tuple(arrays.stack(results, 0) for results in zip(*runs, strict=True))
     kept = len(inputs) - node["num_scan_inputs"]
     initial, sequences = inputs[:kept], inputs[kept:]
     sequences = tuple(

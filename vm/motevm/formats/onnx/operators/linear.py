@@ -23,7 +23,7 @@ def matmul(node: Node, a: Value, b: Value) -> Value:
 
 @operator("Gemm")
 def gemm(node: Node, a: Value, b: Value, c: Value | None = None) -> Value:
-    a = a.transpose(1, 0) if node.get("transA", 0) else a
+    a = a.move_axis(-1, -2) if node.get("transA", 0) and a.rank > 1 else a
     b = b.transpose(1, 0) if node.get("transB", 0) else b
     y = _scaled(arrays.matmul(a, b), node.get("alpha", 1.0))
     beta = node.get("beta", 1.0)

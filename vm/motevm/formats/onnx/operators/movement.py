@@ -10,7 +10,7 @@ from motevm.formats.onnx.graph import Node, operator
 from motevm.formats.onnx.operators.windows import from_picture, to_picture
 from motevm.formats.onnx.values import Value
 from motevm.isa import INT32, Extent
-from motevm.isa.extents import at_most, ceil_divide, maximum, static
+from motevm.isa.extents import at_most, ceil_divide, maximum, minimum, static
 
 
 @operator("Transpose")
@@ -58,16 +58,20 @@ def pad(
     chosen = [x.axis(axis) for axis in node.ints("axes", axes, range(x.rank))]
     require(len(amounts) == 2 * len(chosen), f"it needs {2 * len(chosen)} amounts")
     widths: list[tuple[Extent, Extent]] = [(0, 0)] * x.rank
+    shape = list(x.shape)
     for axis, before, after in zip(chosen, amounts, amounts[len(chosen) :], strict=False):
+        shape[axis] += before + after
         widths[axis] = maximum(before, 0), maximum(after, 0)
         if not (at_most(0, before) and at_most(0, after)):
-            x = x.narrow(axis, maximum(-before, 0), x.shape[axis] - maximum(-after, 0))
+            x = x.narrow(axis, maximum(-before, 0), maximum(x.shape[axis] + minimum(after, 0), 0))
     mode = node.choice("mode", "constant", "reflect", "edge", "wrap")
     if mode != "constant":
         for axis, (before, after) in enumerate(widths):
             x = _extend(x, axis, before, after, mode)
         return x
-    ground = fill if fill and fill.count != 0 else node.get("value", 0.0)
+    ground = fill if fill and fill.count != 0 else x.constant(node.get("value", 0.0))
+    if x.count == 0:  # a cut may have reached into the padding of the other end
+        return ground.reshape().broadcast(*shape)
     if x.rank in (3, 4) and node.feeds(("Conv", "QLinearConv"), _TRANSPARENT):
         # Padded as the convolution will hold it, it can become that convolution's own padding.
         picture = Value.of(x.e, to_picture(x))

@@ -36,29 +36,35 @@ def _pool(function: Pooling, x: Value, along: Sequence[Slide]) -> Value:
     return y
 
 
-def _counting_padding(node: Node, x: Value, along: Sequence[Slide]) -> tuple[Value, list[Slide]]:
-    """x with its padding made part of it, and the slides that remain."""
-    sizes = x.shape[2:]
-    along = [s.padded_to_same(n) if s.same else s for s, n in zip(along, sizes, strict=True)]
-    rest = [
-        replace(whole, before=0, after=max(whole.after - slide.after, 0))
-        for slide, whole in zip(along, _rounded_up(node, x, along), strict=True)
-    ]
-    return x.pad([(0, 0), (0, 0), *((slide.before, slide.after) for slide in along)]), rest
+def _with_zeros(
+    x: Value, counted: Sequence[Slide], whole: Sequence[Slide]
+) -> tuple[Value, list[Slide]]:
+    """x with the padding of `counted` made part of it, and what remains of the slides `whole`."""
+    widths, rest = [(0, 0), (0, 0)], []
+    for slide, full, size in zip(counted, whole, x.shape[2:], strict=True):
+        if slide.same:
+            slide = full = slide.padded_to_same(size)
+        widths.append((slide.before, slide.after))
+        rest.append(replace(full, before=0, after=max(full.after - slide.after, 0)))
+    return x.pad(widths), rest
 
 
 @operator("AveragePool")
 def average_pool(node: Node, x: Value) -> Value:
     along = slides(node, x, node["kernel_shape"])
-    if node.get("count_include_pad", 0):
-        return _pool(Pooling.AVERAGE, *_counting_padding(node, x, along))
-    return _pool(Pooling.AVERAGE, x, _rounded_up(node, x, along))
+    whole = _rounded_up(node, x, along)
+    if not node.get("count_include_pad", 0):
+        return _pool(Pooling.AVERAGE, x, whole)
+    # PyTorch does not count what `ceil_mode` adds as padding. It has no dilated average, and for
+    # that ONNX's reference does.
+    dilated = any(slide.dilation > 1 for slide in along)
+    return _pool(Pooling.AVERAGE, *_with_zeros(x, whole if dilated else along, whole))
 
 
 @operator("LpPool")
 def lp_pool(node: Node, x: Value) -> Value:
     p, along = node.get("p", 2), _rounded_up(node, x, slides(node, x, node["kernel_shape"]))
-    powers, rest = _counting_padding(replace(node, attributes={}), abs(x) ** p, along)
+    powers, rest = _with_zeros(abs(x) ** p, along, along)
     return (_pool(Pooling.AVERAGE, powers, rest) * math.prod(node["kernel_shape"])) ** (1 / p)
 
 

@@ -185,7 +185,7 @@ def _dynamic_range(x: Value) -> tuple[Value, Value, Value]:
     """The uint8 levels, scale and zero point that span x and 0, all as floats."""
     low = x.reduce(Reduction.MIN, range(x.rank), keep=False).at_most(0)
     high = x.reduce(Reduction.MAX, range(x.rank), keep=False).at_least(0)
-    scale = where(high.equals(low), 1, high - low) / 255
+    scale = where(high.equals(low), 1, (high - low) / 255)
     zero = (-low / scale).apply(UnaryFunction.ROUND)
     return ((x / scale).apply(UnaryFunction.ROUND) + zero).at_least(0).at_most(255), scale, zero
 

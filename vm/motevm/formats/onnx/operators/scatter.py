@@ -11,7 +11,7 @@ from motevm.formats.onnx import arrays
 from motevm.formats.onnx.emitter import GraphEmitter
 from motevm.formats.onnx.graph import Node, operator
 from motevm.formats.onnx.operators.indexing import coordinates
-from motevm.formats.onnx.values import Value
+from motevm.formats.onnx.values import Value, arithmetic
 from motevm.isa import INT32, Array, BinaryFunction, Combine, Descriptor, Machine, Tensor
 from motevm.isa.dtypes import INDICES
 from motevm.isa.extents import Symbolic, is_static, static
@@ -20,12 +20,21 @@ from motevm.program.known_values import is_followed
 _MOST_TRACED = 2**16
 
 
-def _combine(node: Node) -> Combine:
-    reduction = node.choice("reduction", "none", "add", "mul", "min", "max")
-    return Combine.SET if reduction == "none" else Combine(reduction)
+def _reduction(node: Node) -> str:
+    return node.choice("reduction", "none", "add", "mul", "min", "max", "mean")
 
 
-def _scatter(x: Value, indices: Sequence[Value], updates: Value, combine: Combine) -> Value:
+def _scatter(x: Value, indices: Sequence[Value], updates: Value, reduction: str = "none") -> Value:
+    if reduction == "mean":
+        ones = x.constant(1)
+        total = _scatter(x, indices, updates, "add")
+        count = _scatter(ones.broadcast(*x.shape), indices, ones, "add")
+        return (
+            arithmetic(BinaryFunction.FLOOR_DIV, total, count)
+            if x.dtype.is_integer
+            else total / count
+        )
+    combine = Combine.SET if reduction == "none" else Combine(reduction)
     tensors = tuple(index.plain for index in indices)
     op = isa.SetIndexingMultiAxis(x.plain, updates.plain, tensors, 0, combine)
     return Value.of(x.e, x.e.emit(op))
@@ -34,22 +43,22 @@ def _scatter(x: Value, indices: Sequence[Value], updates: Value, combine: Combin
 @operator("ScatterElements", "Scatter")
 def scatter_elements(node: Node, x: Value, indices: Value, updates: Value) -> Value:
     places = arrays.element_indices(indices, node.get("axis", 0))
-    return _scatter(x, places, updates, _combine(node))
+    return _scatter(x, places, updates, _reduction(node))
 
 
 @operator("ScatterND")
 def scatter_nd(node: Node, x: Value, indices: Value, updates: Value) -> Value:
     """Exporters write a slice assignment as a scatter to a grid of indices; this undoes that."""
-    combine = _combine(node)
+    reduction = _reduction(node)
     if indices.shape[-1] == 0:  # each update replaces, or is combined with, the whole tensor
         first = x.constant(0, INT32).broadcast(*indices.shape[:-1])
-        return _scatter(x.unsqueeze(0), [first], updates, combine).at(0, 0)
-    grid = _trace(x.e, indices.plain) if combine is Combine.SET else None
+        return _scatter(x.unsqueeze(0), [first], updates, reduction).at(0, 0)
+    grid = _trace(x.e, indices.plain) if reduction == "none" else None
     if grid is not None and grid.size and (box := _box(grid)):
         kept = isa.SubTensor(Tensor("", isa.TensorType(x.dtype, x.shape)), box).result().shape
         if isa.extents.product(kept) == updates.count:
             return x.assign(updates.reshape(*kept), *box)
-    return _scatter(x, coordinates(indices), updates, combine)
+    return _scatter(x, coordinates(indices), updates, reduction)
 
 
 def _trace(e: GraphEmitter, indices: Tensor) -> Array | None:
@@ -121,7 +130,5 @@ def tensor_scatter(node: Node, cache: Value, update: Value, starts: Value | None
     places = starts.unsqueeze(1) + arrays.iota(cache, update.shape[axis])
     places = places % cache.size(axis) if circular else places
     rows = arrays.positions(places, 0)
-    written = _scatter(
-        cache.move_axis(axis, 1), [rows, places], update.move_axis(axis, 1), Combine.SET
-    )
+    written = _scatter(cache.move_axis(axis, 1), [rows, places], update.move_axis(axis, 1))
     return written.move_axis(1, axis)
