@@ -121,9 +121,9 @@ def mod(node: Node, a: Value, b: Value) -> Value:
 
 @operator("Pow")
 def power(node: Node, x: Value, exponent: Value) -> Value:
-    if exponent.count == 1 and exponent.rank <= x.rank and (data := exponent.data) is not None:
-        if data.item() in (1, 2, 3):
-            return reduce(Value.__mul__, [x] * int(data.item()))
+    data = exponent.data if exponent.count == 1 and exponent.rank <= x.rank else None
+    if data is not None and data.item() in (1, 2, 3):
+        return reduce(Value.__mul__, [x] * int(data.item()))
     if x.dtype.is_integer and exponent.dtype.is_integer:
         return x**exponent
     return (x.cast(FLOAT32) ** exponent.cast(FLOAT32)).cast(x.dtype)

@@ -18,10 +18,10 @@ def to_picture(x: Value) -> Tensor:
     A signal is a picture of one row, and a volume is a batch of pictures.
     """
     require(x.rank >= 3, f"{x.tensor} needs a batch, a channel and a spatial axis")
-    last = x.move_axis(1, -1)
+    last = Value.of(x.e, x.move_axis(1, -1).plain)
     if x.rank == 3:
-        return last.unsqueeze(1).plain
-    return last.reshape(product(last.shape[:-3]), *last.shape[-3:]).plain
+        return last.unsqueeze(1).tensor
+    return last.reshape(product(last.shape[:-3]), *last.shape[-3:]).tensor
 
 
 def from_picture(x: Value, picture: Tensor) -> Value:
