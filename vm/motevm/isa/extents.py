@@ -143,10 +143,15 @@ class Compound(Symbolic):
         )
 
     def __repr__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
+        """Cut short, because spelling out shared arguments multiplies the length at each level."""
         parts = [(a.name or str(a)) if isinstance(a, Dim) else repr(a) for a in self.arguments]
-        if sign := {"add": " + ", "mul": " * ", "floordiv": " // "}.get(self.function):
-            return f"({sign.join(parts)})"
-        return f"{self.function}({', '.join(parts)})"
+        sign = {"add": " + ", "mul": " * ", "floordiv": " // "}.get(self.function)
+        text = f"({sign.join(parts)})" if sign else f"{self.function}({', '.join(parts)})"
+        return text if len(text) <= 200 else f"{text[:200]}..."
 
 
 class _Call(Compound):
