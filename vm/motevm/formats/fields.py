@@ -17,6 +17,7 @@ from motevm.isa.extents import FUNCTIONS, Compound, Symbolic, bounds
 MOST_IMPLIED_BYTES = 2**28
 _MOST_FACTORS = 1024
 _MOST_BOUND = 2**512
+_TOO_LARGE = "an extent is too large an expression"
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,12 @@ def combine(function: str, arguments: list[Extent]) -> Extent:
         known = [abs(bound) for bound in bounds(result) if abs(bound) != math.inf]
         require(
             _factors(result) <= _MOST_FACTORS and max(known, default=0) <= _MOST_BOUND,
-            "an extent is too large an expression",
+            _TOO_LARGE,
         )
         return result
 
     if function == "mul":
-        require(math.prod(map(_terms, arguments)) <= _MOST_FACTORS, "an extent has too many terms")
+        require(math.prod(map(_terms, arguments)) <= _MOST_FACTORS, _TOO_LARGE)
     return reduce(step, arguments)
 
 

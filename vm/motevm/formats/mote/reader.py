@@ -46,7 +46,7 @@ def loads(content: bytes) -> Program:
     try:
         return Program(_Reader(content).entries())
     except RecursionError:
-        raise MoteError("the file is damaged: it nests too deeply or refers to itself") from None
+        raise MoteError("the file is damaged: it nests too deeply") from None
     except (struct.error, TypeError, ValueError, OverflowError) as error:
         # The bindings check nothing, and fail in these ways where an offset leads astray.
         raise MoteError("the file is damaged or cut short") from error
@@ -138,7 +138,9 @@ class _Reader:
             count = getattr(self.model, f"{camel(pool)}Length")()
             require(position < count, f"the file is damaged: its {pool} have no item {position}")
             table = getattr(self.model, camel(pool))(position)
+            self.known[pool, position] = None  # until it is read
             self.known[pool, position] = self.readers[pool](table)
+        require(self.known[pool, position] is not None, "the file is damaged: it refers to itself")
         return self.known[pool, position]
 
     def state(self, table: Any) -> State:
