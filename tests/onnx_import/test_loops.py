@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 from motevm import Dim, MoteError
 from onnx_import.nets import Net, listing, load
@@ -98,6 +99,21 @@ def test_a_loop_that_may_stop_early_collects_what_it_ran(limit):
     net = Net()
     x = net.input(sample=np.float32([1, 0.5, 2]))
     net.check(*net.Loop(6, True, x, body=doubling_body(limit), outputs=2))
+
+
+def test_a_loop_that_appends_to_a_sequence_is_written_out():
+    net, body = Net(), Net()
+    x = net.input(4, 3)
+    i, going = (
+        body.input(sample=np.array(0), name="i"),
+        body.input(sample=np.array(True), name="on"),
+    )
+    body.inputs.append(helper.make_tensor_sequence_value_info("rows", TensorProto.FLOAT, None))
+    graph = body.graph(
+        body.Identity(going), body.SequenceInsert("rows", body.Gather(x, body.Neg(i)))
+    )
+    rows = net.Loop(4, True, net.SequenceEmpty(), body=graph)
+    assert "While" not in listing(net.check(net.ConcatFromSequence(rows, axis=0, new_axis=1)))
 
 
 def test_a_while_loop():

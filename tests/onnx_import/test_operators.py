@@ -104,6 +104,13 @@ def test_slices_past_either_end():
     net.check(*(net.Slice(x, [start], [stop], [0], [step]) for start, stop, step in bounds))
 
 
+@pytest.mark.parametrize(("size", "onesided"), [(16, 1), (16, 0), (10, 1), (9, 0)])
+def test_spectra(size, onesided):
+    net = Net()
+    y = net.STFT(net.input(2, 50, 1), 7, net.normal(size), onesided=onesided)
+    assert ("Fft" in listing(net.check(y))) == (size == 16)
+
+
 def test_sequences():
     net = Net()
     rows = net.SplitToSequence(net.input(3, 4), keepdims=0)

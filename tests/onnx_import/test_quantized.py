@@ -24,7 +24,11 @@ FORMATS = {
         "activation_type": U8,
         "per_channel": True,
     },
-    "qoperator_uint8_weights": {"quant_format": QuantFormat.QOperator, "activation_type": U8, "weight_type": U8},
+    "qoperator_uint8_weights": {
+        "quant_format": QuantFormat.QOperator,
+        "activation_type": U8,
+        "weight_type": U8,
+    },
 }
 
 
@@ -88,12 +92,13 @@ def test_a_deep_network_rounds_as_onnx_runtime_does(tmp_path):
     assert {add.a_align.left_shift for add in operations(program, isa.Arithmetic)} == {20}
 
 
-def test_a_decoder_of_signals_stays_integer(tmp_path):
+@pytest.mark.parametrize("name", ["qdq_int8_per_channel", "qoperator_uint8_per_channel"])
+def test_a_decoder_of_signals_stays_integer(name, tmp_path):
     net = Net()
     x = net.conv(net.Pad(net.input(1, 4, 20), [0, 0, 2, 0, 0, 0]), 6, 4, 3, pads=[0, 0])
     x = net.ConvTranspose(x, net.normal(6, 4, 4, scale=0.3), strides=[2], pads=[1, 1])
     x = net.conv(net.Resize(x, None, np.float32([1, 1, 2]), mode="nearest"), 2, 4, 1)
-    program = check(quantized(net, x, tmp_path), net)
+    program = check(quantized(net, x, tmp_path, **FORMATS[name]), net)
     assert {op.x.dtype for op in operations(program, (*LAYERS, isa.Resize))} == {isa.INT8}
 
 

@@ -50,6 +50,15 @@ def test_only_a_box_visited_in_order_is_a_slice(rows, kind):
     assert listing(net.check(net.ScatterND(net.input(4, 5, 2), rows, net.input(4, 2)))) == [kind]
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_index_copy_as_a_scatter_of_elements(count):
+    net = Net()
+    cache, new = net.input(2, 8, 4), net.input(2, count, 3)
+    places = net.Unsqueeze(net.Add(position(net, 2), np.arange(count)), [1])
+    updated = net.ScatterElements(cache, net.Expand(places, [2, count, 3]), new, axis=1)
+    assert listing(net.check(updated)) == ["SetSubTensor"]
+
+
 def test_tensor_scatter_of_one_sequence():
     net = Net(opset=24)
     updated = net.TensorScatter(net.input(1, 2, 8, 3), net.input(1, 2, 2, 3), position(net, 4))

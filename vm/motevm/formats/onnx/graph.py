@@ -130,7 +130,7 @@ class Scope:
             self.values[name] = value = Value.of(self.e, decode_tensor(value, name))
         return value
 
-    def run_nested(self, graph: GraphProto, arguments: Sequence[Value]) -> list[Value]:
+    def run_nested(self, graph: GraphProto, arguments: Sequence[Result]) -> list[Result]:
         names = [port.name for port in graph.input]
         require(len(names) == len(arguments), f"its graph must take {len(arguments)} inputs")
         layer = self.e.layer
@@ -140,7 +140,7 @@ class Scope:
         self.e.layer = layer
         return results
 
-    def run(self, arguments: Mapping[str, Value]) -> list[Value]:
+    def run(self, arguments: Mapping[str, Result]) -> list[Result]:
         """Convert every node, going on past a refusal to find those that don't depend on it."""
         self.values.update(arguments)
         refusals: list[str] = []
@@ -156,12 +156,7 @@ class Scope:
                 refusals.append(f"{proto.op_type} '{node_name(proto)}' is malformed ({error})")
             lost.update(filter(None, proto.output))
         require(not refusals, "\n  ".join(refusals))
-        return [self._output(port.name) for port in self.graph.output]
-
-    def _output(self, name: str) -> Value:
-        if isinstance(value := self[name], list):
-            raise MoteError(f"output '{name}' is a sequence, which is not supported")
-        return value
+        return [self[port.name] for port in self.graph.output]
 
     def _convert(self, proto: NodeProto) -> None:
         attributes = {a.name: _text(onnx.helper.get_attribute_value(a)) for a in proto.attribute}
@@ -180,6 +175,12 @@ class Scope:
                 if isinstance(result, Value):
                     self.e.named(result.tensor, held_name(name, result))
                 self.values[name], self.producers[name] = result, node
+
+
+def tensors_only(results: Sequence[Result]) -> list[Value]:
+    values = [result for result in results if isinstance(result, Value)]
+    require(len(values) == len(results), "a sequence as a run-time result is not supported")
+    return values
 
 
 def held_name(name: str, value: Value) -> str:

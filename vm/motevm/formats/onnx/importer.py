@@ -11,7 +11,7 @@ from motevm.errors import MoteError, require
 from motevm.formats.onnx import operators  # noqa: F401 - registers them
 from motevm.formats.onnx.emitter import GraphEmitter
 from motevm.formats.onnx.fusion import fuse
-from motevm.formats.onnx.graph import OPERATORS, Scope, node_name, operator_name
+from motevm.formats.onnx.graph import OPERATORS, Scope, node_name, operator_name, tensors_only
 from motevm.formats.onnx.model import (
     NEWEST_OPSET,
     decode_tensor,
@@ -128,7 +128,7 @@ def _build(
         ports.append(Port(port.name, e.parameter(kind, port.name, scale)))
     results = Scope(e, graph, opset).run({port.name: Value.of(e, port.tensor) for port in ports})
     outputs = []
-    for port, result in zip(graph.output, results, strict=True):
+    for port, result in zip(graph.output, tensors_only(results), strict=True):
         e.layer = port.name
         scale = result.tensor.quantization
         outputs.append(Port(port.name, e.label(result.plain, port.name, scale)))

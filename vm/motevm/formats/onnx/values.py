@@ -257,9 +257,13 @@ def aligned(*values: Value) -> tuple[list[Tensor], Order]:
     rank, first = max(x.rank for x in values), leader(values)
     added = rank - first.rank
     order = (*range(added), *(axis + added for axis in first.order))
-    if order == tuple(range(rank)):
-        return [x.plain for x in values], order
-    return [x.with_rank(rank).held(order) if x.rank else x.tensor for x in values], order
+
+    def place(x: Value) -> Tensor:
+        if x.count == 1 and x is not first and not added:
+            return x.reshape().tensor
+        return x.plain if order == tuple(range(rank)) else x.with_rank(rank).held(order)
+
+    return [place(x) for x in values], order
 
 
 def _as_values(a: Operand, b: Operand, fallback: Value | None = None) -> tuple[Value, Value]:

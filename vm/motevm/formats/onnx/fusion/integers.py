@@ -103,18 +103,15 @@ def _in_integers(sweep: Sweep, x: Tensor, target: Target) -> Tensor | None:
     if source := _stored(e, x):
         return _requantised(e, source, target)
     if op and (operands := picked_from(op)):
-        # Quantising a whole tensor of which only a part is wanted would cost more than it saves.
-        whole = not isinstance(op, isa.SubTensor | isa.IndexingMultiAxis)
-        if not (whole or operands[0].data is not None):
+        # Where only a part of an operand is wanted, quantising all of it must come for free.
+        partial = isinstance(op, isa.SubTensor | isa.IndexingMultiAxis | isa.Select | isa.Reduce)
+        if partial and not all(part.data is not None or _stored(e, part) for part in operands):
             return None
         integers = {part: _quantised(sweep, part, target) for part in operands}
         return e.emit(with_operands(op, integers.get))
     match op:
         case isa.Conv() | isa.TransposedConv() | isa.MatMul():
-            if found := _integer_layer(e, op):
-                layer, scale = found
-                finish = target.after(op.finish).finish(scale, _rounding(layer))
-                return e.emit(replace(layer, dtype=target.dtype, finish=finish))
+            return _layer(e, op, target.after(op.finish))
         case isa.Arithmetic():
             return _arithmetic(sweep, op, target.after(op.finish))
         case isa.Pool() if source := _stored(e, op.x):
@@ -199,6 +196,25 @@ def _integer_layer(e: GraphEmitter, layer: Layer) -> tuple[Layer, Array] | None:
     return whole, scale
 
 
+def _layer(e: GraphEmitter, op: Layer, target: Target) -> Tensor | None:
+    if op.weights.data is not None and op.weights not in e.steps and not isinstance(op, isa.MatMul):
+        op = replace(op, weights=_on_fine_steps(e, op.weights))
+    if not (found := _integer_layer(e, op)):
+        return None
+    layer, scale = found
+    if layer.is_wide and layer.x.dtype == INT8 and 256 * target.scale > 2**31 * scale.max():
+        return None  # the sums would saturate before the result does
+    return e.emit(replace(layer, dtype=target.dtype, finish=target.finish(scale, _rounding(layer))))
+
+
+def _on_fine_steps(e: GraphEmitter, weights: Tensor) -> Tensor:
+    """Kernels that the quantiser left in float, rounded to 16 bits."""
+    step = np.abs(weights.array).max(initial=1e-30) / (2**15 - 1)
+    rounded = isa.constant(np.rint(weights.array / step) * step, FLOAT32, weights.name)
+    e.steps[rounded] = np.full(rounded.array.shape, step)
+    return rounded
+
+
 def store_weights(sweep: Sweep, op: Op) -> Tensor | None:
     """A layer with quantised weights and a float result still keeps its weights as integers."""
     if not isinstance(op, Layer) or op.x.dtype != FLOAT32:
@@ -231,6 +247,8 @@ def _arithmetic(sweep: Sweep, op: isa.Arithmetic, target: Target) -> Tensor | No
         return _quantised(sweep, found[0], target.after(clamp))
     if op.function not in (_B.ADD, _B.SUB, _B.MUL):
         return None
+    if any(x.data is not None and x.count == 1 for x in (op.a, op.b)):
+        return None  # a function of one value, which the compiler makes a table of
     if not (a := _operand(e, op.a)) or not (b := _operand(e, op.b)):
         return None
     if op.function is _B.MUL:

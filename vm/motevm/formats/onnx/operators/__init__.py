@@ -19,5 +19,6 @@ from motevm.formats.onnx.operators import (  # noqa: F401
     scatter,
     sequences,
     shapes,
+    signal,
     traditional,
 )

@@ -10,16 +10,17 @@ from onnx import GraphProto
 from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.formats.onnx import arrays
-from motevm.formats.onnx.graph import Node, operator
+from motevm.formats.onnx.graph import Node, Result, operator, tensors_only
 from motevm.formats.onnx.values import Value
 from motevm.isa import BOOL, INT64, Extent, Region, Tensor
 from motevm.isa.extents import at_most, maximum, static
 
 _ENDLESS = 2**31 - 1  # exporters give a while loop a huge count
+_MOST_UNROLLED = 256
 
 
 @operator("If")
-def if_(node: Node, condition: Value) -> tuple[Value, ...]:
+def if_(node: Node, condition: Value) -> tuple[Result, ...]:
     e, branches = node.e, (node["then_branch"], node["else_branch"])
     if condition.data is not None:
         return tuple(node.scope.run_nested(branches[0 if condition.data.item() else 1], []))
@@ -27,7 +28,7 @@ def if_(node: Node, condition: Value) -> tuple[Value, ...]:
 
     def region(graph: GraphProto) -> Region:
         with e.nested() as instructions:
-            results = node.scope.run_nested(graph, [])
+            results = tensors_only(node.scope.run_nested(graph, []))
             orders.extend(x.order for x in results[len(orders) :])
             tensors = tuple(
                 x.held(order) if x.rank == len(order) else x.plain
@@ -42,15 +43,17 @@ def if_(node: Node, condition: Value) -> tuple[Value, ...]:
 @operator("Loop")
 def loop(
     node: Node, limit: Value | None = None, proceed: Value | None = None, *initial: Value
-) -> tuple[Value, ...]:
+) -> tuple[Result, ...]:
     e = node.e
     zero = Value.of(e, e.constant(0, INT64))
     count = limit.extents[0] if limit else _ENDLESS
+    if any(isinstance(x, list) for x in initial):
+        return _unrolled(node, count, proceed or zero.constant(True, BOOL), initial)
     start = [zero, proceed.reshape() if proceed else zero.constant(True, BOOL), *initial]
     parameters = [replace(x, tensor=e.parameter(x.tensor.type)) for x in start]
     i, flag, *_ = parameters
     with e.nested() as instructions:
-        again, *results = node.scope.run_nested(node["body"], parameters)
+        again, *results = tensors_only(node.scope.run_nested(node["body"], parameters))
         stops_early = bool(proceed) and again.tensor is not flag.tensor and again.data != 1
         updated = [i + 1, again.reshape() if stops_early else flag, *results[: len(initial)]]
         # Each scanned output is a row of a buffer, whose shape is known only now.
@@ -77,6 +80,24 @@ def loop(
     if not runs_out:
         scanned = [x.narrow(0, None, done.extents[0]) for x in scanned]
     return *final[: len(initial)], *scanned
+
+
+def _unrolled(
+    node: Node, count: Extent, proceed: Value, carried: Sequence[Result]
+) -> tuple[Result, ...]:
+    """A sequence exists only at compile time, so a loop that carries one is written out."""
+    fixed = isinstance(count, int) and 0 < count <= _MOST_UNROLLED
+    passes, kept = [], len(carried)
+    for i in range(static([count])[0] if fixed else 1):
+        require(
+            fixed and proceed.data == 1,
+            f"a loop that carries a sequence must make a fixed 1 to {_MOST_UNROLLED} passes",
+        )
+        arguments = [proceed.constant(i, INT64), proceed, *carried]
+        again, *results = node.scope.run_nested(node["body"], arguments)
+        carried, (proceed, *rows) = results[:kept], tensors_only([again, *results[kept:]])
+        passes.append(rows)
+    return *carried, *(arrays.stack(rows, 0) for rows in zip(*passes, strict=True))
 
 
 def _held_like(new: Value, old: Value) -> Tensor:
@@ -109,7 +130,8 @@ def scan(node: Node, *inputs: Value) -> tuple[Value, ...]:
     )
 
     def run(place: isa.Descriptor, state: Sequence[Value]) -> list[Value]:
-        return node.scope.run_nested(node["body"], [*state, *(x.select(place) for x in sequences)])
+        rows = [x.select(place) for x in sequences]
+        return tensors_only(node.scope.run_nested(node["body"], [*state, *rows]))
 
     def step(i: Value, *carried: Value) -> list[Value]:
         results = run(arrays.row(i), carried[:kept])

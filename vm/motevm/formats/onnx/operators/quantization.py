@@ -37,7 +37,8 @@ def _fixed_pair(scale: Value, zero: Value | None) -> tuple[float, int] | None:
     scales, zeros = scale.data, zero.data if zero else np.zeros(1)
     if scales is None or zeros is None or scales.size != 1 or zeros.size != 1:
         return None
-    return (scales.item(), int(zeros.item())) if 0 < scales.item() < np.inf else None
+    require(np.isfinite(scales), f"the scale is {scales.item()}: leave infinite masks unquantised")
+    return (scales.item(), int(zeros.item())) if scales.item() > 0 else None
 
 
 def dequantize(x: Value, scale: Value, zero: Value | None = None) -> Value:

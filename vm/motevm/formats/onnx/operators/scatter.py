@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,8 +43,21 @@ def _scatter(x: Value, indices: Sequence[Value], updates: Value, reduction: str 
 
 @operator("ScatterElements", "Scatter")
 def scatter_elements(node: Node, x: Value, indices: Value, updates: Value) -> Value:
-    places = arrays.element_indices(indices, node.get("axis", 0))
-    return _scatter(x, places, updates, _reduction(node))
+    axis, reduction = x.axis(node.get("axis", 0)), _reduction(node)
+    grid = _trace(x.e, indices.plain) if reduction == "none" else None
+    if grid is not None and grid.size:
+        # Where every line along the axis has the same indices, they may be a slice.
+        lines = np.moveaxis(grid, axis, -1).reshape(-1, grid.shape[axis])
+        if (lines == lines[0]).all() and (box := _box(lines[0][:, None])):
+            part = (
+                updates
+                if box[0].index is None
+                else updates.reshape(*grid.shape[:axis], *grid.shape[axis + 1 :])
+            )
+            short = [i for i in range(x.rank) if i != axis and grid.shape[i] != x.shape[i]]
+            others = (Descriptor(i, stop=grid.shape[i]) for i in short)
+            return x.assign(part, replace(box[0], axis=axis), *others)
+    return _scatter(x, arrays.element_indices(indices, axis), updates, reduction)
 
 
 @operator("ScatterND")
