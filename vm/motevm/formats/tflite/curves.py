@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from motevm.formats.tflite.scales import Affine, as_single
-from motevm.isa import INT16, INT32, Array, Rescale
+from motevm.formats.tflite.scales import Affine, rescale_by
+from motevm.isa import INT16, INT32, Array
 from motevm.isa.fixed_point import exp_of_negative, reciprocal
 from motevm.isa.rescale import multiply_high, shift_rounding
 
@@ -16,7 +16,7 @@ ONE = 2**31 - 1  # in Q31
 
 def _to_q27(steps: Array, scale: float) -> tuple[Array, Array]:
     """The magnitudes in Q27, and which of them are too large for the curve to be evaluated."""
-    rescale = Rescale.of(min(scale * 2**27, 2**30 - 1))
+    rescale = rescale_by(scale * 2**27)
     radius = math.floor(15 * 2.0 ** (27 - rescale.shift[0]))
     return np.abs(rescale(steps)), np.abs(steps) >= max(radius, 1)
 
@@ -60,7 +60,7 @@ def hard_swish(steps: Array, source: Affine, target: Affine) -> Array:
     """In steps of the target's scale. All of it is 16-bit arithmetic."""
 
     def split(real: float) -> tuple[int, int]:
-        rescale = Rescale.of(as_single(real))
+        rescale = rescale_by(real)
         return min((rescale.multiplier[0] + 2**15) >> 16, 2**15 - 1), rescale.shift[0]
 
     def times(x: Array, multiplier: int) -> Array:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from motevm.errors import MoteError, require
 from motevm.formats.tflite.importer import Importer
 from motevm.formats.tflite.model import Model, Signature, TensorInfo
 from motevm.formats.tflite.registry import require_supported
 from motevm.isa import Dim, Extent, Shape, Tensor, TensorType
-from motevm.isa.extents import bounds, show_shape
+from motevm.isa.extents import bounds, show_shape, substitute
 from motevm.program import Entry, Port, Program
 from motevm.program.rewrite import without_dead_code
 from motevm.program.shapes import Shapes, fit_shape, match_shapes, open_axis
@@ -24,14 +25,27 @@ def import_model(model: Model, shapes: Shapes | None) -> Program:
         for open_batch in (True, False)
     )
     if flexible != fixed:
-        try:
-            return _program(model, flexible)
-        except MoteError:
-            pass  # Some models, such as those with state, work only at the stored batch size.
+        # Some models, such as those with state, work only at the stored batch size.
+        with suppress(MoteError):
+            if _takes_any_batch(program := _program(model, flexible)):
+                return program
     try:
         return _program(model, fixed)
     except MoteError as error:
         raise MoteError(f"{error}{_advice(signatures, fixed)}") from None
+
+
+def _takes_any_batch(program: Program) -> bool:
+    """Whether no instruction ties an open batch axis to a fixed size."""
+    leading = (port.shape[0] for entry in program.entries for port in entry.inputs if port.shape)
+    batches = set(filter(_is_open, leading))
+
+    def differs(gap: Extent, batch: int) -> bool:
+        value = substitute(gap, lambda leaf: batch if leaf in batches else leaf)
+        return isinstance(value, int) and value != 0
+
+    gaps = (a - b for instruction in program.walk() for a, b in instruction.op.equalities())
+    return not any(differs(gap, 1) or differs(gap, 2) for gap in gaps)
 
 
 def _input_names(signature: Signature) -> list[tuple[str, str]]:

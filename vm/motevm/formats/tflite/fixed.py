@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from motevm import isa
-from motevm.isa import INT32, INT64, Align, DType, Finish, Reduction, Tensor
+from motevm.isa import INT8, INT32, INT64, Align, DType, Finish, Reduction, Tensor
 from motevm.isa import BinaryFunction as F
 from motevm.program import Emitter
 
@@ -78,14 +78,16 @@ class Fixed:
 
     def bit_length(self) -> Fixed:
         """For numbers below 2**32, in a tensor whose last axis has extent 1."""
-        return (self >> Fixed(self.e, self.e.constant(np.arange(32), INT32))).minimum(1).row_sums()
+        counts = self.e.constant(np.arange(32), INT8)
+        rest = isa.Arithmetic(F.SHIFT_RIGHT, self.tensor, counts, dtype=INT8, finish=Finish(high=1))
+        return Fixed(self.e, self.e.emit(rest)).row_sums()
 
     def finished(self, dtype: DType, finish: Finish) -> Tensor:
         return self.e.emit(isa.TypeCvt(self.tensor, dtype, finish=finish))
 
 
 def inverse_square_root(x: Fixed) -> tuple[Fixed, Fixed]:
-    """(m, s) with m / 2**s = 1 / sqrt(x) in Q31, for x >= 2: five Newton steps in Q28."""
+    """(m, s) with m / 2**s = 1 / sqrt(x) in Q31, for x >= 1: five Newton steps in Q28."""
     pairs = (x.bit_length() - 28) >> 1  # of bits to drop, so that 28 or 29 remain
     scaled = (x << pairs * -2) >> pairs * 2
     half = ((scaled >> 1) + 1) >> 1

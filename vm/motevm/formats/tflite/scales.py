@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from motevm.errors import MoteError, require
 from motevm.formats.tflite.model import TensorInfo
 from motevm.formats.tflite.registry import QUANTIZED
 from motevm.formats.tflite.tables import enum_names
-from motevm.isa import INT8, UINT8, Array, Finish, Quantization, Rescale, Tensor
+from motevm.isa import INT8, UINT8, Array, Finish, Quantization, Rescale, Rounding, Tensor
 from motevm.isa.rescale import round_half_away
 from motevm.program import Emitter
 
@@ -35,13 +34,8 @@ class Affine(NamedTuple):
     scale: float
     zero: int
 
-    @property
-    def single(self) -> np.float32:
-        """The scale, for sums that the reference works out in single precision."""
-        return np.float32(self.scale)
-
     def steps(self, real: npt.ArrayLike) -> Array:
-        return round_half_away(np.asarray(real, np.float32) / self.single) + self.zero
+        return round_half_away(np.asarray(real, np.float32) / np.float32(self.scale)) + self.zero
 
 
 def is_quantized(x: Tensor | TensorInfo) -> bool:
@@ -59,6 +53,12 @@ def affine(x: Tensor | TensorInfo) -> Affine:
 def zero_of(x: Tensor | TensorInfo) -> int:
     """The stored value that stands for 0."""
     return affine(x).zero if is_quantized(x) else 0
+
+
+def rescale_by(factors: npt.ArrayLike, rounding: Rounding = Rounding.DOUBLE) -> Rescale:
+    """As Rescale.of, but for huge factors too: an attention mask can have a scale of millions."""
+    most = 2**14 - 1 if rounding is Rounding.SHORT else 2**30 - 1
+    return Rescale.of(np.clip(np.asarray(factors, np.float64), -most, most), rounding)
 
 
 def clamp_of(activation: int) -> Range:
@@ -84,15 +84,9 @@ def finish(output: TensorInfo, rescale: Rescale | None, clamp: Range = (None, No
     return replace(clamped(output, clamp), rescale=rescale, zero_point=affine(output).zero)
 
 
-def requantize(
-    e: Emitter,
-    x: Tensor,
-    output: TensorInfo,
-    clamp: Range = (None, None),
-    precision: Callable[[float], float] = float,
-) -> Tensor:
-    ratio = precision(affine(x).scale / affine(output).scale)
-    last = finish(output, None if ratio == 1 else Rescale.of(ratio), clamp)
+def requantize(e: Emitter, x: Tensor, output: TensorInfo, clamp: Range = (None, None)) -> Tensor:
+    ratio = affine(x).scale / affine(output).scale
+    last = finish(output, None if ratio == 1 else rescale_by(ratio), clamp)
     return e.emit(isa.TypeCvt(x, output.dtype, affine(x).zero, finish=last))
 
 
@@ -136,11 +130,6 @@ def clip(e: Emitter, x: Tensor, clamp: Range) -> Tensor:
         return e.emit(isa.Arithmetic(isa.BinaryFunction.MIN, x, e.constant(high or 0, x.dtype)))
     last = None if high is None else Finish(high=high)
     return e.emit(isa.Arithmetic(isa.BinaryFunction.MAX, x, e.constant(low, x.dtype), finish=last))
-
-
-def as_single(real: float) -> float:
-    """Some reference kernels work out their multipliers in single precision."""
-    return float(np.float32(real))
 
 
 def is_near(a: Affine, b: Affine) -> bool:

@@ -13,24 +13,27 @@ from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.formats.tflite import scales
 from motevm.formats.tflite.node import Node
-from motevm.isa import FLOAT32, INT8, INT16, INT32, Array, Rescale, Rounding, Tensor
-from motevm.program import idioms
+from motevm.formats.tflite.scales import rescale_by
+from motevm.isa import FLOAT32, INT8, INT16, INT32, UINT8, Array, Rounding, Tensor
 
 
-def stored_weights(node: Node, position: int, order: Sequence[int] | None = None) -> Tensor:
+def stored_weights(
+    node: Node, position: int, order: Sequence[int], channel_axis: int = 0
+) -> Tensor:
     """Weights in the smallest type that the file has them in, with their axes put in `order`."""
-    weights = node.input(position)
+    weights, info = node.input(position, rank=len(order)), node.info(position)
     source = node.importer.dequantized.get(weights)
-    if source and source.data is not None and _suits_float_layer(source, order):
+    if source and source.data is not None and _suits_float_layer(source, order[channel_axis]):
         weights = source
+    elif (info.dtype, node.output.dtype) == (UINT8, FLOAT32) and info.data is not None:
+        # The first hybrid models call their int8 weights uint8.
+        symmetric = isa.Quantization((scales.affine(info).scale,), (0,))
+        weights = isa.constant(info.data.view(np.int8), INT8, info.name, symmetric)
     elif weights.data is None and (values := node.e.value(weights)) is not None:
         weights = isa.constant(values, weights.dtype, weights.name, weights.quantization)
-    if order is None:
+    if list(order) == sorted(order):
         return weights
-    require(len(order) == weights.rank, f"{weights} must have rank {len(order)}")
-    moved = idioms.transpose(node.e, weights, order)
-    if moved is weights:
-        return weights
+    moved = node.transpose(weights, order)
     if quantization := weights.quantization:
         axis = order.index(quantization.axis) if len(quantization.scale) > 1 else 0
         quantization = replace(quantization, axis=axis)
@@ -38,19 +41,14 @@ def stored_weights(node: Node, position: int, order: Sequence[int] | None = None
     return node.e.label(moved, name, quantization)
 
 
-def _suits_float_layer(source: Tensor, order: Sequence[int] | None) -> bool:
+def _suits_float_layer(source: Tensor, channel_axis: int) -> bool:
     if (quantization := source.quantization) is None:
         return source.dtype == isa.FLOAT16
-    axes = range(source.rank) if order is None else order
     return (
         source.dtype in (INT8, isa.INT4)
         and not any(quantization.zero_point)
-        and (len(quantization.scale) == 1 or quantization.axis == axes[_channel_axis(len(axes))])
+        and (len(quantization.scale) == 1 or quantization.axis == channel_axis)
     )
-
-
-def _channel_axis(rank: int) -> int:
-    return 0 if rank == 4 else -2
 
 
 def channel_scales(weights: Tensor, axis: int) -> Array:
@@ -89,31 +87,18 @@ def accumulator_rounding(node: Node, x: Tensor, bias: Tensor | None) -> Rounding
 
 
 def layer_fields(
-    node: Node,
-    x: Tensor,
-    weights: Tensor,
-    channel_axis: int,
-    rounding: Rounding,
-    single_precision: bool,
+    node: Node, x: Tensor, weights: Tensor, channel_axis: int, rounding: Rounding
 ) -> dict[str, Any]:
-    """The fields that a Conv, a TransposedConv and a MatMul have in common, but for the bias.
-
-    With `single_precision`, the scales of x and the weights are multiplied as float32.
-    """
+    """The fields that a Conv, a TransposedConv and a MatMul have in common, but for the bias."""
     output = node.output
     if x.dtype == FLOAT32:
         fields: dict[str, Any] = {"finish": scales.clamped(output, node.clamp)}
-        if weights.dtype == INT16:
-            factors = channel_scales(weights, channel_axis).reshape(-1, *[1] * (weights.rank - 1))
-            weights = isa.constant(weights.array * factors, FLOAT32, weights.name)
-        elif weights.dtype.is_integer:
+        if weights.dtype.is_integer:
             fields["weight_scale"] = tuple(channel_scales(weights, channel_axis).tolist())
         return {"x": x, "weights": weights, **fields}
     source = scales.affine(x)
     product = source.scale * channel_scales(weights, channel_axis)
-    if single_precision:
-        product = product.astype(np.float32).astype(np.float64)
-    rescale = Rescale.of(product / scales.affine(output).scale, rounding)
+    rescale = rescale_by(product / scales.affine(output).scale, rounding)
     return {
         "x": x,
         "weights": weights,

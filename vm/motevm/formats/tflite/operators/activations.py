@@ -12,8 +12,8 @@ from motevm.formats.tflite import curves, scales
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.operators.unary import every_step, look_up_steps, tabulate
 from motevm.formats.tflite.registry import NUMERIC, REAL, operator
-from motevm.formats.tflite.scales import Affine, affine, as_single, is_quantized
-from motevm.isa import FLOAT32, INT8, INT16, UINT8, Align, Array, Finish, Rescale, Rounding, Tensor
+from motevm.formats.tflite.scales import Affine, affine, is_quantized, rescale_by
+from motevm.isa import FLOAT32, INT8, INT16, UINT8, Align, Array, Finish, Rounding, Tensor
 from motevm.isa import BinaryFunction as F
 from motevm.isa import UnaryFunction as U
 
@@ -31,7 +31,7 @@ _TANH_GELU = (math.sqrt(2 / math.pi), 0.044715)
 def relu(node: Node) -> Tensor:
     x, output, clamp = node.input(), node.output, _RANGES[node.kind]
     if scales.differ_in_scale(x, output):
-        return scales.requantize(node.e, x, output, clamp, as_single)
+        return scales.requantize(node.e, x, output, clamp)
     return scales.activate(node.e, x, output, clamp)
 
 
@@ -43,7 +43,7 @@ def int16_curve(node: Node, function: U, x: Tensor, scale: float) -> Tensor:
     gain, shift = 3 * 4096 * scale, 0
     while gain * 2**shift <= 32767 / 2 and shift <= 30:
         shift += 1
-    rescale = Rescale.of(math.floor(gain * 2**shift) / 2**shift, Rounding.SINGLE)
+    rescale = rescale_by(math.floor(gain * 2**shift) / 2**shift, Rounding.SINGLE)
     return node.emit(isa.Unary(function, x, rescale=rescale))
 
 
@@ -90,10 +90,11 @@ def gelu(node: Node) -> Tensor:
     x, (gain, cubic) = node.input(), _TANH_GELU
 
     def exact(x: Array) -> Array:
-        return np.asarray(x / 2 * np.vectorize(math.erfc)(-x / math.sqrt(2)))
+        return np.asarray(x / 2 * np.vectorize(math.erfc, [np.float32])(-x * math.sqrt(0.5)))
 
     def approximate(x: Array) -> Array:
-        return np.asarray(x / 2 * (1 + np.tanh(gain * (x + cubic * x**3))))
+        inner = gain * (x + cubic * x * x * x)
+        return np.asarray(x / 2 * (1 + np.vectorize(math.tanh, [np.float32])(inner)))
 
     if is_quantized(x):
         return tabulate(node, approximate if node.option("approximate") else exact)
@@ -119,9 +120,7 @@ def leaky_relu(node: Node) -> Tensor:
     if not is_quantized(x):
         return _leaky(node, x, node.e.constant(alpha, FLOAT32))
     source, target, steps = affine(x), affine(output), every_step(x)
-    above, below = (
-        Rescale.of(source.single * np.float32(slope) / target.single) for slope in (1, abs(alpha))
-    )
+    above, below = (rescale_by(source.scale * slope / target.scale) for slope in (1, abs(alpha)))
     wanted = np.where(steps >= 0, above(steps), below(steps) * (-1 if alpha < 0 else 1))
     if x.dtype == INT8:
         return look_up_steps(node, wanted)
@@ -140,7 +139,7 @@ def prelu(node: Node) -> Tensor:
     if not is_quantized(x):
         return _leaky(node, x, alpha)
     source, slope, target = affine(x), affine(alpha), affine(output)
-    finish = scales.finish(output, Rescale.of(source.scale * slope.scale / target.scale))
+    finish = scales.finish(output, rescale_by(source.scale * slope.scale / target.scale))
     negative = node.binary(F.MIN, x, source.zero)
     aligns = Align(source.zero), Align(slope.zero)
     below = node.emit(isa.Arithmetic(F.MUL, negative, alpha, *aligns, finish=finish))

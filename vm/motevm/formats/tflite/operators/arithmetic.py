@@ -11,8 +11,8 @@ from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.operators.conversions import from_real, real_values
 from motevm.formats.tflite.operators.unary import every_step
 from motevm.formats.tflite.registry import NUMERIC, PLAIN, operator
-from motevm.formats.tflite.scales import affine, is_quantized
-from motevm.isa import BOOL, INT8, INT16, INT32, Align, Finish, Rescale, Tensor
+from motevm.formats.tflite.scales import affine, is_quantized, rescale_by
+from motevm.isa import BOOL, INT8, INT16, INT32, Align, Finish, Tensor
 from motevm.isa import BinaryFunction as F
 from motevm.isa.dtypes import INTEGERS
 from motevm.isa.fixed_point import bit_length, reciprocal
@@ -30,7 +30,7 @@ def _headroom(x: Tensor) -> int:
 
 def _align(x: Tensor, headroom: int, unit: float) -> Align:
     """Brings x to steps of unit / 2**headroom."""
-    return Align(affine(x).zero, headroom, Rescale.of(affine(x).scale / unit))
+    return Align(affine(x).zero, headroom, rescale_by(affine(x).scale / unit))
 
 
 def _common_unit(*operands: Tensor) -> float:
@@ -42,14 +42,10 @@ def add(node: Node) -> Tensor:
     a, b, function = node.input(0), node.input(1), F[node.kind]
     if not is_quantized(a):
         return _plain(node, function)
-    headroom, common = _headroom(a), _common_unit(a, b)
-    factors = [affine(x).scale / common for x in (a, b)]
-    factors.append(common / (2**headroom * affine(node.output).scale))
-    if function is F.SUB:
-        factors = [scales.as_single(factor) for factor in factors]
-    left, right, last = map(Rescale.of, factors)
-    aligns = Align(affine(a).zero, headroom, left), Align(affine(b).zero, headroom, right)
-    finish = scales.finish(node.output, last, node.clamp)
+    headroom, unit = _headroom(a), _common_unit(a, b)
+    aligns = _align(a, headroom, unit), _align(b, headroom, unit)
+    rescale = rescale_by(unit / 2**headroom / affine(node.output).scale)
+    finish = scales.finish(node.output, rescale, node.clamp)
     return node.emit(isa.Arithmetic(function, a, b, *aligns, finish=finish))
 
 
@@ -58,7 +54,7 @@ def multiply(node: Node) -> Tensor:
     a, b, output = node.input(0), node.input(1), node.output
     if not is_quantized(a):
         return _plain(node, F.MUL)
-    rescale = Rescale.of(affine(a).scale * affine(b).scale / affine(output).scale)
+    rescale = rescale_by(affine(a).scale * affine(b).scale / affine(output).scale)
     aligns = Align(affine(a).zero), Align(affine(b).zero)
     dtype = None if output.dtype == a.dtype else output.dtype
     finish = scales.finish(output, rescale, node.clamp)
@@ -72,7 +68,7 @@ def squared_difference(node: Node) -> Tensor:
         return _plain(node, F.SQUARED_DIFFERENCE)
     headroom, unit = 0 if a.dtype == INT16 else 7, _common_unit(a, b)
     finish = scales.finish(
-        node.output, Rescale.of(unit**2 / 4**headroom / affine(node.output).scale)
+        node.output, rescale_by(unit**2 / 4**headroom / affine(node.output).scale)
     )
     aligns = _align(a, headroom, unit), _align(b, headroom, unit)
     return node.emit(isa.Arithmetic(F.SQUARED_DIFFERENCE, a, b, *aligns, finish=finish))
@@ -89,7 +85,7 @@ def add_many(node: Node) -> Tensor:
     unit, total = _common_unit(*terms), node.e.constant(0, INT32)
     for term in terms:
         total = node.emit(isa.Arithmetic(F.ADD, total, term, None, _align(term, headroom, unit)))
-    finish = scales.finish(node.output, Rescale.of(unit / 2**headroom / affine(node.output).scale))
+    finish = scales.finish(node.output, rescale_by(unit / 2**headroom / affine(node.output).scale))
     return node.emit(isa.TypeCvt(total, node.output.dtype, finish=finish))
 
 
@@ -108,7 +104,7 @@ def divide(node: Node) -> Tensor:
     if (a.dtype, b.dtype) != (INT8, INT8):
         return _through_float(node, F.DIV)
     # Tables normalise the dividend and invert the divisor, whose sign moves to the dividend.
-    gain = Rescale.of(affine(a).single / (affine(b).single * affine(output).single))
+    gain = rescale_by(affine(a).scale / (affine(b).scale * affine(output).scale))
     divisors, dividends = every_step(b), np.arange(-255, 256)
     magnitudes = np.maximum(np.abs(divisors), 1)
     sign = node.lookup(b, np.where(divisors < 0, -1, 1), INT8)

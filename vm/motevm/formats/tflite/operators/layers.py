@@ -8,7 +8,7 @@ from tflite import Padding
 
 from motevm import isa
 from motevm.errors import require
-from motevm.formats.tflite import scales
+from motevm.formats.tflite import computed, scales
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.registry import FLOAT, REAL, operator
 from motevm.formats.tflite.weights import (
@@ -21,12 +21,12 @@ from motevm.formats.tflite.weights import (
 from motevm.isa import (
     FLOAT32,
     INT16,
-    INT32,
     INT64,
     UINT8,
     BinaryFunction,
     Finish,
     Pooling,
+    Rounding,
     Tensor,
     UnaryFunction,
     Window,
@@ -47,12 +47,17 @@ def _window(node: Node) -> Window:
 
 @operator("CONV_2D DEPTHWISE_CONV_2D", REAL)
 def convolution(node: Node) -> Tensor:
-    x, bias = node.input(0, rank=4), constant_bias(node, 2)
+    x, bias, window = node.input(0, rank=4), node.optional(2), _window(node)
     order = (0, 1, 2, 3) if node.kind == "CONV_2D" else (3, 1, 2, 0)
-    weights = centred(stored_weights(node, 1, order))
-    rounding = accumulator_rounding(node, x, bias)
-    fields = layer_fields(node, x, weights, 0, rounding, node.info(0).dtype == UINT8)
-    return node.emit(isa.Conv(bias=bias, window=_window(node), **fields))
+    weights = stored_weights(node, 1, order)
+    if weights.data is None or _is_computed(node, bias):
+        return computed.convolve(node, _matrix_product(node, x, weights, bias, 0), window)
+    fields = layer_fields(node, x, centred(weights), 0, accumulator_rounding(node, x, bias))
+    return node.emit(isa.Conv(bias=constant_bias(node, 2), window=window, **fields))
+
+
+def _is_computed(node: Node, x: Tensor | None) -> bool:
+    return x is not None and node.e.value(x) is None
 
 
 @operator("TRANSPOSE_CONV", REAL, operand=2)
@@ -66,13 +71,15 @@ def transposed_convolution(node: Node) -> Tensor:
     kernel = weights.array.shape[1:3]
     crop = static((window.place(i, size[i], kernel[i])[0] for i in (0, 1)), "the padding")
     rounding = accumulator_rounding(node, x, bias)
-    fields = layer_fields(node, x, weights, 0, rounding, node.info(2).dtype == UINT8)
+    fields = layer_fields(node, x, weights, 0, rounding)
     return node.emit(
         isa.TransposedConv(size=size, bias=bias, stride=window.stride, crop=crop, **fields)
     )
 
 
-def _matrix_product(node: Node, x: Tensor, weights: Tensor, bias: Tensor | None) -> isa.MatMul:
+def _matrix_product(
+    node: Node, x: Tensor, weights: Tensor, bias: Tensor | None, channel_axis: int = -2
+) -> isa.MatMul:
     per_tensor = weights.quantization is not None and len(weights.quantization.scale) == 1
     zero = 0
     if per_tensor and x.dtype != FLOAT32:
@@ -80,7 +87,9 @@ def _matrix_product(node: Node, x: Tensor, weights: Tensor, bias: Tensor | None)
     else:
         weights = centred(weights)
     rounding = accumulator_rounding(node, x, bias)
-    fields = layer_fields(node, x, weights, -2, rounding, per_tensor)
+    if (node.kind, node.info(0).dtype) == ("FULLY_CONNECTED", UINT8):
+        rounding = Rounding.SINGLE  # only LiteRT has this kernel
+    fields = layer_fields(node, x, weights, channel_axis, rounding)
     return isa.MatMul(bias=bias, weight_zero=zero, **fields)
 
 
@@ -92,18 +101,11 @@ def fully_connected(node: Node) -> Tensor:
     keeps_axes = node.option("keep_num_dims")
     rows = x if keeps_axes and x.rank > 1 else node.reshape(x, -1, depth)
     product = replace(_matrix_product(node, x, weights, bias), x=rows)
-    if bias is None or node.e.value(bias) is not None:
-        y = node.emit(replace(product, bias=constant_bias(node, 2)))
+    if _is_computed(node, bias):
+        y = computed.complete(node, product, computed.raw_sums(node, product))
     else:
-        y = _add_computed_bias(node, product, bias)
+        y = node.emit(replace(product, bias=constant_bias(node, 2)))
     return node.reshape(y, *x.shape[:-1], channels) if keeps_axes else y
-
-
-def _add_computed_bias(node: Node, product: isa.MatMul, bias: Tensor) -> Tensor:
-    wide = FLOAT32 if product.x.dtype == FLOAT32 else INT32
-    sums = node.emit(replace(product, bias=None, dtype=wide, finish=Finish()))
-    dtype, finish = node.output.dtype, product.finish
-    return node.emit(isa.Arithmetic(BinaryFunction.ADD, sums, bias, dtype=dtype, finish=finish))
 
 
 @operator("BATCH_MATMUL", REAL)
@@ -111,10 +113,10 @@ def batch_matmul(node: Node) -> Tensor:
     x, rank = node.input(0), node.input(1).rank
     require(min(x.rank, rank) >= 2, "both operands must be matrices")
     last = (rank - 2, rank - 1) if node.option("adj_y") else (rank - 1, rank - 2)
-    weights = stored_weights(node, 1, (*range(rank - 2), *last))
+    weights = stored_weights(node, 1, (*range(rank - 2), *last), channel_axis=-2)
     product = _matrix_product(node, x, weights, None)
     if node.option("adj_x"):
-        product = replace(product, x=idioms.move_axis(node.e, x, -1, -2))
+        product = replace(product, x=node.transpose(x, (*range(x.rank - 2), -1, -2)))
     return node.emit(product)
 
 

@@ -11,8 +11,8 @@ from motevm.formats.tflite.fixed import Fixed, inverse_square_root, logarithm
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.operators.activations import Q15
 from motevm.formats.tflite.registry import REAL, operator
-from motevm.formats.tflite.scales import Affine, affine
-from motevm.isa import FLOAT32, INT8, INT16, INT32, UINT8, Finish, Reduction, Rescale, Tensor
+from motevm.formats.tflite.scales import Affine, affine, rescale_by
+from motevm.isa import FLOAT32, INT8, INT16, INT32, UINT8, Finish, Reduction, Tensor
 from motevm.isa import BinaryFunction as F
 from motevm.isa import UnaryFunction as U
 from motevm.isa.rescale import shift_rounding
@@ -25,10 +25,6 @@ def fold_rows(node: Node, function: Reduction, x: Tensor) -> Tensor:
     return node.emit(isa.Reduce(function, x, (idioms.axis_of(x, -1),), keep_axes=True))
 
 
-def _to_q26(gain: float) -> Rescale:
-    return Rescale.of(min(gain * 2**26, 2**30 - 1))
-
-
 @operator("SOFTMAX", REAL)
 def softmax(node: Node) -> Tensor:
     x, beta = node.input(), node.option("beta", 1.0)
@@ -37,9 +33,9 @@ def softmax(node: Node) -> Tensor:
     dtype, gain = node.output.dtype, beta * affine(x).scale
     require(scales.is_quantized(node.output), f"the output of {x} must be quantised too")
     if x.dtype == INT16:
-        rescale, fixed = Rescale.of(gain / (10 / 65535)), Q15
+        rescale, fixed = rescale_by(gain / (10 / 65535)), Q15
     else:
-        rescale, fixed = _to_q26(gain), Affine(256**-dtype.size, dtype.limits[0])
+        rescale, fixed = rescale_by(gain * 2**26), Affine(256**-dtype.size, dtype.limits[0])
     y = node.emit(isa.Softmax(x, rescale, None if dtype == x.dtype else dtype))
     return scales.from_fixed_scale(node.e, y, fixed, node.output)
 
@@ -53,7 +49,7 @@ def log_softmax(node: Node) -> Tensor:
         total = fold_rows(node, Reduction.SUM, node.unary(U.EXP, below))
         return node.binary(F.SUB, below, node.unary(U.LOG, total))
     distance = node.emit(isa.Arithmetic(F.SUB, top, x, dtype=UINT8))
-    rescale, distances = _to_q26(affine(x).scale), np.arange(256)
+    rescale, distances = rescale_by(affine(x).scale * 2**26), np.arange(256)
     powers = isa.Softmax(x, rescale).exponentials()
     sums = Fixed(e, node.lookup(distance, shift_rounding(powers, 12), INT32)).row_sums()
     exponents = np.where(powers > 0, rescale(-distances), INT32.limits[0])

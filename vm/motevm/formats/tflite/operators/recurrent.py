@@ -18,7 +18,7 @@ from motevm.formats.tflite.operators.conversions import real_values
 from motevm.formats.tflite.operators.normalization import fold_rows
 from motevm.formats.tflite.operators.variables import write_state
 from motevm.formats.tflite.registry import operator
-from motevm.formats.tflite.scales import affine
+from motevm.formats.tflite.scales import affine, rescale_by
 from motevm.formats.tflite.weights import channel_scales, constant_bias, stored_weights
 from motevm.isa import (
     FLOAT32,
@@ -31,7 +31,6 @@ from motevm.isa import (
     Extent,
     Finish,
     Reduction,
-    Rescale,
     Rounding,
     Tensor,
 )
@@ -158,8 +157,8 @@ class _IntegerLstm(_Lstm):
         weights, factors = _stacked(self.node, [group + gate for gate in self.gates])
         if factors is None:
             raise MoteError(f"{weights} cannot be applied to {x}")
-        gains = (affine(x).single * factors.astype(np.float32)).astype(np.float64) / _GATE_SCALE
-        rescale = Rescale.of(gains, Rounding.SHORT if x.dtype == INT16 else Rounding.DOUBLE)
+        gains = affine(x).scale * factors / _GATE_SCALE
+        rescale = rescale_by(gains, Rounding.SHORT if x.dtype == INT16 else Rounding.DOUBLE)
         return isa.MatMul(x, weights, x_zero=affine(x).zero, dtype=INT16, finish=Finish(rescale))
 
     def step(self, x: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
@@ -175,7 +174,7 @@ class _IntegerLstm(_Lstm):
         sigmoids = self.curve(U.SIGMOID, self.sigmoid_gates(sums), _GATE_SCALE)
 
         def gated(gate: int, y: Tensor, gain: float, zero: int = 0, dtype: DType = INT16) -> Tensor:
-            finish, opening = Finish(Rescale.of(_Q15 * gain), zero), self.gate(sigmoids, gate)
+            finish, opening = Finish(rescale_by(_Q15 * gain), zero), self.gate(sigmoids, gate)
             return node.emit(isa.Arithmetic(F.MUL, opening, y, dtype=dtype, finish=finish))
 
         news = self.curve(U.TANH, self.gate(sums, _CELL), _GATE_SCALE)
@@ -187,7 +186,7 @@ class _IntegerLstm(_Lstm):
         return gated(_OUTPUT, squashed, _Q15 / output.scale, output.zero, hidden.dtype), cell
 
     def curve(self, function: U, x: Tensor, scale: float) -> Tensor:
-        rescale = Rescale.of(3 * scale / _GATE_SCALE, Rounding.SINGLE)
+        rescale = rescale_by(3 * scale / _GATE_SCALE, Rounding.SINGLE)
         return self.node.emit(isa.Unary(function, x, rescale=rescale))
 
 
@@ -243,14 +242,14 @@ def svdf(node: Node) -> Tensor:
         y = node.reshape(node.emit(product), batch, units)
         return _activation(node, node.binary(F.ADD, y, bias) if bias else y)
     y = node.emit(replace(product, x_zero=affine(past).zero, dtype=INT32))
-    gain = affine(past).single * affine(time_weights).single / affine(node.output).single
-    finish = scales.finish(node.output, Rescale.of(gain), node.clamp)
+    gain = affine(past).scale * affine(time_weights).scale / affine(node.output).scale
+    finish = scales.finish(node.output, rescale_by(gain), node.clamp)
     terms = node.reshape(y, batch, units), bias or e.constant(0, INT32)
     return node.emit(isa.Arithmetic(F.ADD, *terms, dtype=node.output.dtype, finish=finish))
 
 
 def _integer_features(node: Node, x: Tensor, past: Tensor) -> isa.MatMul:
     weights = node.input(1, rank=2)
-    gain = affine(x).single * affine(weights).single / affine(past).single
-    finish = Finish(Rescale.of(gain), affine(past).zero)
+    gain = affine(x).scale * affine(weights).scale / affine(past).scale
+    finish = Finish(rescale_by(gain), affine(past).zero)
     return isa.MatMul(x, weights, x_zero=affine(x).zero, dtype=past.dtype, finish=finish)

@@ -11,7 +11,7 @@ from motevm.formats.tflite.loops import repeat
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.operators.gathers import gather_batched
 from motevm.formats.tflite.registry import NUMERIC, operator
-from motevm.formats.tflite.scales import affine, is_quantized
+from motevm.formats.tflite.scales import affine, is_quantized, rescale_by
 from motevm.isa import (
     BOOL,
     INT32,
@@ -20,7 +20,6 @@ from motevm.isa import (
     Extent,
     Finish,
     Reduction,
-    Rescale,
     Rounding,
     Tensor,
 )
@@ -39,7 +38,7 @@ def mean_or_sum(node: Node) -> Tensor:
     x = node.input()
     op = _reduction(node, Reduction[node.kind], x)
     if is_quantized(x):
-        rescale = Rescale.of(affine(x).scale / affine(node.output).scale)
+        rescale = rescale_by(affine(x).scale / affine(node.output).scale)
         op = replace(op, x_zero=affine(x).zero, finish=scales.finish(node.output, rescale))
     return node.emit(op)
 
@@ -61,7 +60,7 @@ def multiply_along(node: Node) -> Tensor:
     (count,) = static([product(x.shape[axis] for axis in op.axes)], "the number of factors")
     require(count > 0, f"{x} is empty")
     gain = affine(x).scale / affine(output).scale ** (1 / count)
-    rescale, zero = Rescale.of(gain, Rounding.SHORT), affine(x).zero
+    rescale, zero = rescale_by(gain, Rounding.SHORT), affine(x).zero
     order = (*op.axes, *(axis for axis in range(x.rank) if axis not in op.axes))
     factors = node.reshape(idioms.transpose(node.e, x, order), count, -1)
 
@@ -87,7 +86,7 @@ def cumulative_sum(node: Node) -> Tensor:
     steps = node.emit(isa.TypeCvt(x, INT32, affine(x).zero, finish=Finish()))
     headroom = min(max(31 - 8 * x.dtype.size - largest(x.shape[axis]).bit_length(), 0), 19)
     sums = _running_sums(node, node.binary(F.SHIFT_LEFT, steps, headroom), axis)
-    rescale = Rescale.of(affine(x).scale / affine(output).scale / 2**headroom)
+    rescale = rescale_by(affine(x).scale / affine(output).scale / 2**headroom)
     return node.emit(isa.TypeCvt(sums, output.dtype, finish=scales.finish(output, rescale)))
 
 

@@ -12,23 +12,31 @@ from motevm.formats.tflite import scales
 from motevm.formats.tflite.fixed import Fixed, inverse_square_root
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.registry import FLOAT, NUMERIC, REAL, operator
-from motevm.formats.tflite.scales import affine, as_single, is_quantized
-from motevm.isa import BOOL, FLOAT32, INT8, INT16, INT32, INT64, Array, Finish, Rescale, Tensor
+from motevm.formats.tflite.scales import affine, is_quantized, rescale_by
+from motevm.isa import (
+    BOOL,
+    FLOAT32,
+    INT8,
+    INT16,
+    INT32,
+    Array,
+    Finish,
+    Machine,
+    Region,
+    Tensor,
+)
 from motevm.isa import BinaryFunction as F
 from motevm.isa import UnaryFunction as U
 from motevm.isa.fixed_point import interpolation_table
-from motevm.isa.rescale import Rounding, rescale, round_half_away
+from motevm.isa.rescale import round_half_away
 
 _CURVES: dict[str, Callable[[Array], Array]] = {
     "COS": np.cos,
-    "EXP": np.exp,
-    "LOG": lambda x: np.log(np.maximum(x, 0)),
+    "EXP": lambda x: np.exp(x.astype(np.float64)),
+    "LOG": lambda x: np.log(np.maximum(x, 0, dtype=np.float64)),
     "NEG": np.negative,
-    "RSQRT": lambda x: 1 / np.sqrt(np.maximum(x, 0)),
     "SIGN": np.sign,
     "SIN": np.sin,
-    "SQRT": lambda x: np.sqrt(np.maximum(x, 0)),
-    "SQUARE": np.square,
 }
 
 
@@ -50,9 +58,14 @@ def tabulate(node: Node, curve: Callable[[Array], Array]) -> Tensor:
     """Any real function of a quantised input, as a table."""
     x, target = node.input(), affine(node.output)
     if x.dtype == INT16:
-        return node.lookup(x, interpolation_table(curve, affine(x), target), INT16)
-    reals = curve(affine(x).single * every_step(x).astype(np.float32)).astype(np.float32)
-    steps = np.clip(np.nan_to_num(reals * (1 / target.single)), -512, 512)
+        least, most = (target.scale * (limit - target.zero) for limit in INT16.limits)
+
+        def finite(x: Array) -> Array:
+            return np.nan_to_num(curve(x.astype(np.float32)), posinf=most, neginf=least)
+
+        return node.lookup(x, interpolation_table(finite, affine(x), target), INT16)
+    reals = curve((affine(x).scale * every_step(x)).astype(np.float32)).astype(np.float32)
+    steps = np.clip(np.nan_to_num(reals * np.float32(1 / target.scale)), -512, 512)
     return look_up_steps(node, round_half_away(steps))
 
 
@@ -61,7 +74,7 @@ def rounding(node: Node) -> Tensor:
     return node.unary(U[node.kind], node.input())
 
 
-@operator("COS EXP LOG SIN SQRT", REAL)
+@operator("COS EXP LOG SIN", REAL)
 @operator("NEG SIGN", NUMERIC)
 def function(node: Node) -> Tensor:
     x = node.input()
@@ -84,24 +97,56 @@ def absolute(node: Node) -> Tensor:
     x, output = node.input(), node.output
     if not is_quantized(x):
         return node.unary(U.ABS, x)
-    ratio = Rescale.of(as_single(affine(x).scale / affine(output).scale))
-    if x.dtype == INT8:
-        return look_up_steps(node, ratio(np.abs(every_step(x))))
-    steps = node.emit(isa.TypeCvt(x, INT32, affine(x).zero, finish=Finish()))
-    magnitude = node.unary(U.ABS, steps)
-    return node.emit(isa.TypeCvt(magnitude, x.dtype, finish=scales.finish(output, ratio)))
+    zero, ratio = affine(x).zero, rescale_by(affine(x).scale / affine(output).scale)
+
+    def magnitude(x: Tensor) -> Tensor:
+        steps = node.unary(U.ABS, node.emit(isa.TypeCvt(x, INT32, zero, finish=Finish())))
+        return node.emit(isa.TypeCvt(steps, output.dtype, finish=scales.finish(output, ratio)))
+
+    return _as_table_if_8_bit(node, magnitude)
+
+
+@operator("SQRT", REAL)
+def sqrt(node: Node) -> Tensor:
+    x, output = node.input(), node.output
+    if not is_quantized(x):
+        return node.unary(U.SQRT, x)
+
+    def cut_root(x: Tensor) -> Tensor:
+        source = affine(node.input())
+        real = node.binary(F.MAX, node.emit(isa.TypeCvt(x, FLOAT32, source.zero, source.scale)), 0)
+        steps = node.binary(F.DIV, node.unary(U.SQRT, real), affine(output).scale)
+        whole = node.emit(isa.TypeCvt(steps, INT32))
+        return node.emit(isa.TypeCvt(whole, output.dtype, finish=scales.finish(output, None)))
+
+    return _as_table_if_8_bit(node, cut_root)
 
 
 @operator("RSQRT", REAL)
 def rsqrt(node: Node) -> Tensor:
+    x, output = node.input(), node.output
+    if not is_quantized(x):
+        return node.unary(U.RSQRT, x)
+    source, dtype = affine(x), output.dtype
+    gain = rescale_by(1 / (source.scale**0.5 * affine(output).scale) / 2**20)
+
+    def inverse_root(x: Tensor) -> Tensor:
+        steps = Fixed(node.e, node.reshape(x, -1, 1)) - source.zero
+        multiplier, shift = inverse_square_root(steps.maximum(1))
+        q20 = (steps.number(1) << (20 - shift)) @ multiplier
+        y = node.reshape(q20.finished(dtype, scales.finish(output, gain)), *x.shape)
+        largest = node.e.constant(dtype.limits[1], dtype)
+        return node.emit(isa.Select(node.binary(F.GREATER, x, source.zero), y, largest))
+
+    return _as_table_if_8_bit(node, inverse_root)
+
+
+def _as_table_if_8_bit(node: Node, build: Callable[[Tensor], Tensor]) -> Tensor:
+    """build(x), or for an 8-bit x a table of what it gives."""
     x = node.input()
     if x.dtype != INT8:
-        return node.unary(U.RSQRT, x) if x.dtype == FLOAT32 else tabulate(node, _CURVES["RSQRT"])
-    steps = every_step(x)
-    column = Fixed(node.e, node.e.constant(np.maximum(steps, 2)[:, None], INT64))
-    multiplier, shift = (node.e.value(part.tensor) for part in inverse_square_root(column))
-    assert multiplier is not None and shift is not None
-    q20 = rescale(np.array(1), multiplier[:, 0], 20 - shift[:, 0], Rounding.DOUBLE)
-    gain = 1 / float(np.sqrt(affine(x).single) * affine(node.output).single)
-    roots = Rescale.of(gain / 2**20)(np.where(steps == 1, 2**20, q20))
-    return look_up_steps(node, np.where(steps > 0, roots, 255))
+        return build(x)
+    with node.e.nested() as instructions:
+        values = build(node.e.constant(np.arange(-128, 128), INT8))
+    (table,) = Machine().run(Region((), tuple(instructions), (values,)), ())
+    return node.lookup(x, table, values.dtype)

@@ -1,0 +1,31 @@
+"""Every operator against a reference, with seeded random shapes and options."""
+
+import pytest
+
+from motevm.formats.tflite.registry import CONVERTERS
+from tflite_import import elementwise_cases, layer_cases, movement_cases  # noqa: F401
+from tflite_import.cases import CASES
+from tflite_import.graphs import new_graph
+from tflite_import.references import assert_matches, assert_near_float, run_litert, run_micro
+
+INSTANCES_PER_TYPE = 4
+
+
+@pytest.mark.parametrize(
+    ("kind", "judge"), [(kind, judge) for kind in sorted(CASES) for judge in CASES[kind].judges]
+)
+def test_operator_agrees_with_its_judge(kind, judge):
+    # The instances share a model, because each model costs a run on every target.
+    graph, case = new_graph(f"{kind} {judge}"), CASES[kind]
+    for element_type in case.judges[judge] * INSTANCES_PER_TYPE:
+        case.build(graph, kind, element_type)
+    if judge == "real":
+        assert_near_float(graph)
+    else:
+        assert_matches(graph, run_micro if judge == "micro" else run_litert)
+
+
+def test_only_operators_that_need_a_larger_model_have_no_case():
+    elsewhere = "IF WHILE CALL_ONCE VAR_HANDLE READ_VARIABLE ASSIGN_VARIABLE DENSIFY"
+    lists = {kind for kind in CONVERTERS if kind.startswith("FlexTensorList")}
+    assert set(CONVERTERS) - set(CASES) == {*elsewhere.split(), "STABLEHLO_COMPOSITE", *lists}
