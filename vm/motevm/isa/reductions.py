@@ -100,14 +100,15 @@ class Reduce(Op):
         if self.function is Reduction.MEAN:
             count = math.prod(x.shape[axis] for axis in self.axes)
             if finish and finish.rescale:
-                total = _divided(finish.rescale, max(count, 1))(total)
+                total = divided(finish.rescale, max(count, 1))(total)
                 finish = Finish(None, finish.zero_point, finish.low, finish.high)
             else:
                 total = (total - np.fmod(total, count)) // count if exact else total / count
         return finish(total, dtype) if finish else np.asarray(total).astype(dtype.numpy)
 
 
-def _divided(scaling: Rescale, count: int) -> Rescale:
+def divided(scaling: Rescale, count: int) -> Rescale:
+    """The rescale that also divides by `count`, keeping as many multiplier bits as it can."""
     (multiplier,), (shift,) = scaling.multiplier, scaling.shift
     extra = min(count.bit_length() - 1, 31 + shift)
     return Rescale(((multiplier << extra) // count,), (shift - extra,), scaling.rounding)

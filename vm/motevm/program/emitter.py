@@ -44,6 +44,7 @@ class Emitter:
         self._unlabelled: set[Tensor] = set()
         self._known = KnownValues()
         self._serial = 0
+        self.shared: set[Tensor] = set()  # results with several users, as far as a rewriter knows
 
     def _name(self) -> str:
         self._serial += 1
@@ -115,6 +116,13 @@ class Emitter:
         op = self._producers.get(tensor)
         while isinstance(op, isa.Reshape) and op.shape == op.x.shape:
             op = self._producers.get(op.x)
+        return op
+
+    def sole_producer(self, tensor: Tensor) -> Op | None:
+        """The operation behind a tensor that has one user, who may therefore absorb it."""
+        op = None if tensor in self.shared else self._producers.get(tensor)
+        if isinstance(op, isa.Reshape) and op.shape == op.x.shape:
+            return self.sole_producer(op.x)
         return op
 
     def extents(self, tensor: Tensor) -> list[Extent]:

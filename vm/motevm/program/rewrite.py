@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -31,9 +32,12 @@ class Rewriter:
         self.axes = axes or {}
         self.states = states or {}
         self.tensors: dict[Tensor, Tensor] = {}
+        self._uses: Counter[Tensor] = Counter()
 
     def inline(self, region: Region, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
         self.tensors.update(zip(region.parameters, arguments, strict=True))
+        if self.rules and not self._uses:
+            self._uses = _count_uses(region)
         for instruction in region.instructions:
             try:
                 self._instruction(instruction)
@@ -73,6 +77,8 @@ class Rewriter:
         for old, new in zip(instruction.outputs, results, strict=True):
             if self.emitter.is_unlabelled(new):
                 self.emitter.label(new, old.name, old.quantization)
+            if self._uses[old] > 1:
+                self.emitter.shared.add(new)
             self.tensors[old] = new
 
     def _change(self, item: Tensor | Symbolic | Region) -> Tensor | Extent | Region:
@@ -90,6 +96,18 @@ class Rewriter:
         if tensor.data is not None:
             return int(tensor.data.flat[leaf.element])
         return Scalar(tensor, leaf.element)
+
+
+def _count_uses(region: Region) -> Counter[Tensor]:
+    """A use from a nested region counts as many, since the region may run many times."""
+    uses = Counter(region.results)
+    for instruction in region.instructions:
+        uses.update(instruction.reads)
+        for nested in instruction.op.regions:
+            inner = _count_uses(nested)
+            local = {tensor for within in nested.walk() for tensor in within.outputs}
+            uses.update({tensor: count + (tensor not in local) for tensor, count in inner.items()})
+    return uses
 
 
 def _with_body(entry: Entry, body: Region) -> Entry:

@@ -100,6 +100,9 @@ def for_device(program: Program) -> Program:
     """A device needs bounds: an open batch axis becomes 1, and any other is refused."""
     axes: dict[Dim, Extent] = {}
     ports = [port for entry in program.entries for port in entry.inputs]
+    for axis in (axis for entry in program.entries for axis in entry.axes):
+        if axis.low == axis.high:
+            axes[axis] = axis.low
     for port in ports:
         if port.shape and isinstance(batch := port.shape[0], Dim) and batch.high is None:
             axes[batch] = max(batch.low, 1)

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from motevm.isa import Array, Dim
-from motevm.isa.extents import Shape
+from motevm.isa.extents import Shape, static
 from motevm.program import Entry, Program
 
 AxisSizes = dict[Dim, int]
@@ -71,4 +71,4 @@ def default_sizes(entry: Entry) -> AxisSizes:
 
 
 def sized(shape: Shape, sizes: AxisSizes) -> tuple[int, ...]:
-    return tuple(sizes[extent] if isinstance(extent, Dim) else int(extent) for extent in shape)  # type: ignore[arg-type]
+    return static(sizes[extent] if isinstance(extent, Dim) else extent for extent in shape)

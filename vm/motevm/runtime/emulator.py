@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
+from motevm.compiler import Options
 from motevm.isa import Machine
 from motevm.program import Program
 from motevm.runtime.backend import BufferedBackend
+from motevm.runtime.host import host_image, open_sizes
 
 
 class Emulator(BufferedBackend):
-    def __init__(self, program: Program, limit: int, measure: Callable[[], int]) -> None:
+    def __init__(self, program: Program, options: Options, limit: int) -> None:
         super().__init__(program)
         self.machine = Machine(limit)
-        self._measure = measure
+        self._options = options
 
     @property
     def arena_bytes(self) -> int:
-        return self._measure()
+        """What the same program takes on the host."""
+        return host_image(self.program, self._options, open_sizes(self.sizes)).arena_bytes
 
     def invoke(self, entry: int) -> None:
         machine = self.machine

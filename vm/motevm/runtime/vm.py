@@ -8,16 +8,22 @@ from typing import Self
 import numpy as np
 import numpy.typing as npt
 
+from motevm.compiler import Options
+from motevm.device import find_device
 from motevm.errors import MoteError, require
 from motevm.isa.machine import INSTRUCTION_LIMIT
 from motevm.program import Program
 from motevm.runtime.arguments import Arrays, match_inputs, named_arrays
 from motevm.runtime.backend import Backend
+from motevm.runtime.device import OnDevice
 from motevm.runtime.emulator import Emulator
+from motevm.runtime.host import on_host
 
 
 class VM:
     """Runs a program on a target: "host", "emulator", or a processor such as "cortex-m4".
+
+    The default is the host, or the processor of `board`.
 
     `optimize` is "speed" or "ram". `ram_limit` asks for the fastest plan within so many bytes.
     A run that executes more than `instruction_limit` VM instructions is stopped; 0 is no limit.
@@ -26,7 +32,7 @@ class VM:
     def __init__(
         self,
         program: Program,
-        target: str = "host",
+        target: str | None = None,
         optimize: str = "speed",
         *,
         ram_limit: int | None = None,
@@ -41,8 +47,14 @@ class VM:
         self.program = program
         self._lock = threading.Lock()
         self._finished: int | None = None
-        require(target == "emulator", f"target {target} is not available")
-        self._open: Backend | None = Emulator(program, instruction_limit, lambda: 0)
+        options = Options(optimize, ram_limit)
+        self._open: Backend | None
+        if device := find_device(target, board):
+            self._open = OnDevice(device, program, options, instruction_limit)
+        elif target == "emulator":
+            self._open = Emulator(program, options, instruction_limit)
+        else:
+            self._open = on_host(program, options, instruction_limit)
 
     @property
     def arena_bytes(self) -> int:

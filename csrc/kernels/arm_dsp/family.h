@@ -1,0 +1,23 @@
+/* The tiles of the kernels for Arm's DSP extension (Cortex-M4, M7, M33). The linker reads this too.
+ */
+#ifndef MOTE_FAMILY_H
+#define MOTE_FAMILY_H
+
+enum {
+    MOTE_FAMILY = 2,
+
+    MOTE_GEMM_ROWS = 2,
+    MOTE_GEMM_CHANNELS = 4,
+    MOTE_GEMM_DEPTH = 4,
+    MOTE_GEMM_HEADER_BYTES = 52,
+    MOTE_GEMM_PANEL_BYTES = 4, /* for each step of depth */
+
+    MOTE_DOT_DEPTH = 4,
+
+    MOTE_DEPTHWISE_CHANNELS = 4,
+    MOTE_DEPTHWISE_LEAST = 4,
+    MOTE_DEPTHWISE_HEADER_BYTES = 52,
+    MOTE_DEPTHWISE_TAP_BYTES = 8
+};
+
+#endif

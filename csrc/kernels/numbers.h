@@ -1,0 +1,137 @@
+/* Scalar arithmetic that must give the same bits everywhere. Shifts come from the image, so they
+ * are masked, and sums that may wrap are unsigned. */
+#ifndef MOTE_NUMBERS_H
+#define MOTE_NUMBERS_H
+
+#include "../ops/records.h"
+
+#define MOTE_INLINE static inline __attribute__((always_inline))
+#define MOTE_UNROLLED _Pragma("GCC unroll 4") for
+
+MOTE_INLINE int32_t mote_min(int32_t a, int32_t b) {
+    return a < b ? a : b;
+}
+
+MOTE_INLINE int32_t mote_max(int32_t a, int32_t b) {
+    return a > b ? a : b;
+}
+
+MOTE_INLINE int32_t mote_within(int32_t x, int32_t low, int32_t high) {
+    return mote_min(mote_max(x, low), high);
+}
+
+MOTE_INLINE int32_t mote_wrapping_add(int32_t a, int32_t b) {
+    return (int32_t)((uint32_t)a + (uint32_t)b);
+}
+
+MOTE_INLINE int32_t mote_saturate(int64_t x) {
+    return x == (int32_t)x ? (int32_t)x : x < 0 ? INT32_MIN : INT32_MAX;
+}
+
+/* Rounds down. The divisor is positive. */
+MOTE_INLINE int32_t mote_floor_divide(int32_t a, int32_t b) {
+    return a < 0 ? ~(~a / b) : a / b;
+}
+
+/* Rounds half away from zero. The count is positive. */
+MOTE_INLINE int32_t mote_average(int32_t sum, uint32_t count) {
+    uint32_t size = ((sum < 0 ? -(uint32_t)sum : (uint32_t)sum) + count / 2) / count;
+    return (int32_t)(sum < 0 ? -size : size);
+}
+
+/* The product of two Q31 numbers, rounded half up. */
+MOTE_INLINE int32_t mote_multiply_high(int32_t a, int32_t b) {
+#if defined(__thumb__) && !defined(__thumb2__)
+    /* With no long multiply, four half products beat the library's 64 by 64 bits. */
+    uint32_t a_low = (uint16_t)a, b_low = (uint16_t)b;
+    int32_t first = (a >> 16) * (int32_t)b_low + (int32_t)(a_low * b_low >> 16);
+    int32_t second = (b >> 16) * (int32_t)a_low + (1 << 14) + (first & 0x7FFF);
+    return (int32_t)((uint32_t)((a >> 16) * (b >> 16)) * 2 +
+                     (uint32_t)((first >> 15) + (second >> 15)));
+#else
+    return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
+#endif
+}
+
+/* x / 2^bits, rounded half away from zero, for 1 to 32 bits and x above INT32_MIN. */
+MOTE_INLINE int32_t mote_shift_rounding(int32_t x, int32_t bits) {
+    int32_t doubled = mote_wrapping_add(x, x >> 31) >> ((uint32_t)bits - 1) % 32;
+    return doubled - (doubled >> 1);
+}
+
+/* MOTE_ROUNDING_DOUBLE. */
+MOTE_INLINE int32_t mote_rescale_double(int32_t x, mote_scale scale) {
+    if (scale.shift < 0)
+        return mote_shift_rounding(mote_multiply_high(x, scale.multiplier), ~scale.shift % 32 + 1);
+    int32_t shifted = (int32_t)((uint32_t)x << scale.shift % 32);
+    if (shifted >> scale.shift % 32 != x)
+        shifted = x < 0 ? INT32_MIN : INT32_MAX;
+    return mote_multiply_high(shifted, scale.multiplier);
+}
+
+/* Not-a-number stays. */
+MOTE_INLINE float mote_clamped(float x, mote_clamp clamp) {
+    return x < clamp.low ? clamp.low : x > clamp.high ? clamp.high : x;
+}
+
+MOTE_INLINE float mote_min_f32(float a, float b) {
+    return a <= b || a != a ? a : b;
+}
+
+MOTE_INLINE float mote_max_f32(float a, float b) {
+    return a >= b || a != a ? a : b;
+}
+
+MOTE_INLINE float mote_fold_f32(uint32_t function, float a, float b) {
+    switch (function) {
+    case MOTE_FUNCTION_MUL: return a * b;
+    case MOTE_FUNCTION_MIN: return mote_min_f32(a, b);
+    case MOTE_FUNCTION_MAX: return mote_max_f32(a, b);
+    default: return a + b;
+    }
+}
+
+typedef struct {
+    float real, imaginary;
+} mote_complex;
+
+MOTE_INLINE mote_complex mote_complex_product(mote_complex a, mote_complex b) {
+    return (mote_complex){a.real * b.real - a.imaginary * b.imaginary,
+                          a.real * b.imaginary + a.imaginary * b.real};
+}
+
+typedef union {
+    float real;
+    uint32_t bits;
+} mote_float_bits;
+
+MOTE_INLINE float mote_from_half(uint16_t half) {
+    mote_float_bits x = {.bits = (uint32_t)(half & 0x7FFF) << 13};
+    if (x.bits >= 0x0F800000)
+        x.bits |= 0x7F800000;
+    else
+        x.real *= 0x1p112f; /* moves the exponent, and normalises a subnormal */
+    x.bits |= (uint32_t)(half & 0x8000) << 16;
+    return x.real;
+}
+
+/* ---- Any integer type, any rounding: ops/integers.c ---- */
+
+int64_t mote_load(const void *at, uint32_t dtype);
+void mote_store(void *at, uint32_t dtype, int64_t value);
+int64_t mote_rescale(int64_t x, mote_scale scale, uint32_t rounding);
+int64_t mote_aligned(int64_t x, const mote_align *align);
+
+/* The finish's last steps, after a rescale by `scale` in its rounding. */
+int64_t mote_finished(int64_t x, mote_scale scale, const mote_finish *finish);
+
+/* A MOTE_FUNCTION of two integers, wrapping in 64 bits. */
+int64_t mote_combine(uint32_t function, int64_t a, int64_t b);
+
+/* Looks x up among 513 evenly spaced entries. */
+MOTE_INLINE int32_t mote_interpolate(const int16_t *table, int32_t x) {
+    const int16_t *at = table + 256 + (x >> 7);
+    return (int16_t)(at[0] + (((int16_t)(at[1] - at[0]) * (x & 127) + 64) >> 7));
+}
+
+#endif

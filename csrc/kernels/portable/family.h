@@ -1,0 +1,25 @@
+/* The portable kernels' tiles. The linker reads this file too. */
+#ifndef MOTE_FAMILY_H
+#define MOTE_FAMILY_H
+
+enum {
+    MOTE_FAMILY = 1,
+
+    /* A block is a mote_portable_block, then [depth][4] weights, each plus 128. */
+    MOTE_GEMM_ROWS = 1,
+    MOTE_GEMM_CHANNELS = 4,
+    MOTE_GEMM_DEPTH = 4,
+    MOTE_GEMM_HEADER_BYTES = 36,
+    MOTE_GEMM_PANEL_BYTES = 1, /* for each step of depth */
+
+    MOTE_DOT_DEPTH = 4,
+
+    /* A block is a mote_portable_block, then [taps][4] weights. The last overlaps the one before.
+     */
+    MOTE_DEPTHWISE_CHANNELS = 4,
+    MOTE_DEPTHWISE_LEAST = 4,
+    MOTE_DEPTHWISE_HEADER_BYTES = 36,
+    MOTE_DEPTHWISE_TAP_BYTES = 4
+};
+
+#endif

@@ -1,0 +1,87 @@
+/* Integer products with any rescale and result type: one row by one block at a time. */
+#include "../../vm/core.h"
+#include "../kernels.h"
+
+/* Computes one block, and returns the next. */
+typedef const void *block_function(const mote_gemm *job, const void *x, const mote_channel *block,
+                                   uint8_t *y, uint32_t count);
+
+MOTE_INLINE void multiply(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32_t rows,
+                          block_function *function) {
+    const uint32_t size = mote_dtype_bytes(job->y_dtype);
+    for (uint32_t row = 0; row < rows; row++) {
+        const void *block = job->weights;
+        uint8_t *to = y + row * job->y_stride;
+        for (uint32_t left = job->channels, count; left; left -= count, to += count * size) {
+            count = left < MOTE_BLOCK ? left : MOTE_BLOCK;
+            block = function(job, x + row * job->x_stride, block, to, count);
+        }
+    }
+}
+
+static void finish(const mote_gemm *job, const int64_t *sums, const mote_channel *block, uint8_t *y,
+                   uint32_t count) {
+    for (uint32_t c = 0; c < count; c++, y += mote_dtype_bytes(job->y_dtype)) {
+        int64_t sum = (int64_t)((uint64_t)sums[c] + (uint64_t)block[c].bias);
+        mote_store(y, job->y_dtype, mote_finished(sum, block[c].scale, job->parameters));
+    }
+}
+
+static const void *block_s8(const mote_gemm *job, const void *x, const mote_channel *block,
+                            uint8_t *y, uint32_t count) {
+    const mote_finish *p = job->parameters;
+    const int8_t *weights = (const int8_t *)(block + MOTE_BLOCK);
+    int32_t sums[MOTE_BLOCK];
+    for (int c = 0; c < MOTE_BLOCK; c++)
+        sums[c] = (int32_t)block[c].bias;
+    mote_dot_block_s8(sums, x, weights, job->depth);
+    if (p->rounding == MOTE_ROUNDING_DOUBLE && job->y_dtype == MOTE_INT16 && !p->zero_point) {
+        /* A recurrent layer's gates: worth keeping in 32 bits. */
+        for (uint32_t c = 0; c < count; c++)
+            ((int16_t *)y)[c] = (int16_t)mote_within(mote_rescale_double(sums[c], block[c].scale),
+                                                     (int32_t)p->low, (int32_t)p->high);
+    } else {
+        for (uint32_t c = 0; c < count; c++, y += mote_dtype_bytes(job->y_dtype))
+            mote_store(y, job->y_dtype, mote_finished(sums[c], block[c].scale, p));
+    }
+    return weights + job->depth * MOTE_BLOCK;
+}
+
+static const void *block_s16(const mote_gemm *job, const void *x, const mote_channel *block,
+                             uint8_t *y, uint32_t count) {
+    const int8_t *weights = (const int8_t *)(block + MOTE_BLOCK);
+    int64_t sums[MOTE_BLOCK] = {0};
+    mote_dot_block_s16(sums, x, weights, job->depth);
+    finish(job, sums, block, y, count);
+    return weights + job->depth * MOTE_BLOCK;
+}
+
+#define BLOCK_W16(name, X)                                                                    \
+    static const void *name(const mote_gemm *job, const void *row, const mote_channel *block, \
+                            uint8_t *y, uint32_t count) {                                     \
+        const int16_t *w = (const int16_t *)(block + MOTE_BLOCK);                             \
+        int64_t a = 0, b = 0, c = 0, d = 0;                                                   \
+        for (const X *x = row, *end = x + job->depth; x != end; x++, w += MOTE_BLOCK)         \
+            a += *x * w[0], b += *x * w[1], c += *x * w[2], d += *x * w[3];                   \
+        finish(job, (const int64_t[]){a, b, c, d}, block, y, count);                          \
+        return w;                                                                             \
+    }
+
+BLOCK_W16(block_s8_w16, int8_t)
+BLOCK_W16(block_s16_w16, int16_t)
+
+void mote_gemm_s8_any(const mote_gemm *job, const void *x, void *y, uint32_t rows) {
+    multiply(job, x, y, rows, block_s8);
+}
+
+void mote_gemm_s8_w16(const mote_gemm *job, const void *x, void *y, uint32_t rows) {
+    multiply(job, x, y, rows, block_s8_w16);
+}
+
+void mote_gemm_s16(const mote_gemm *job, const void *x, void *y, uint32_t rows) {
+    multiply(job, x, y, rows, block_s16);
+}
+
+void mote_gemm_s16_w16(const mote_gemm *job, const void *x, void *y, uint32_t rows) {
+    multiply(job, x, y, rows, block_s16_w16);
+}

@@ -1,0 +1,170 @@
+/* Convolution as a matrix product.
+ *
+ * A patch is ordered by column, then row, then channel. So once the columns under a run of outputs
+ * are gathered side by side in a strip, neighbouring patches overlap there and share one copy.
+ */
+#include "../kernels/kernels.h"
+#include "rows.h"
+
+typedef struct {
+    mote_vm *vm;
+    const mote_layer *layer;
+    uint32_t batch, row;
+    uint32_t pixel_bytes, column_bytes;
+} source;
+
+static uint32_t round_up(uint32_t count, uint32_t step) {
+    return (count + step - 1) / step * step;
+}
+
+/* How many of `count` columns, `step` apart, lie before a point `distance` columns on. */
+static uint32_t columns_before(int32_t distance, uint32_t step, uint32_t count) {
+    if (distance <= 0)
+        return 0;
+    uint32_t columns = step == 1 ? (uint32_t)distance : ((uint32_t)distance + step - 1) / step;
+    return columns < count ? columns : count;
+}
+
+static void gather(const source *s, uint8_t *strip, int32_t first, uint32_t count) {
+    const mote_layer *layer = s->layer;
+    const uint32_t step = layer->across.dilation, size = s->pixel_bytes;
+    const int32_t pitch = (int32_t)s->column_bytes;
+    const uint32_t left = columns_before(-first, step, count);
+    const uint32_t right = columns_before((int32_t)layer->x.width - first, step, count);
+    const uint32_t taps = layer->down.taps;
+    const void *padding = mote_at(s->vm, layer->padding);
+    if (left)
+        mote_copy_rows(strip, (int32_t)size, padding, 0, left * taps, size);
+    if (right < count)
+        mote_copy_rows(strip + right * s->column_bytes, (int32_t)size, padding, 0,
+                       (count - right) * taps, size);
+    strip += left * s->column_bytes;
+    for (uint32_t tap = 0; tap < taps && left < right; tap++, strip += size) {
+        const uint8_t *row = mote_tap_row(s->vm, layer, s->batch, s->row, tap);
+        const void *from = row ? row + ((uint32_t)first + left * step) * layer->x.pixel : padding;
+        mote_copy_rows(strip, pitch, from, row ? (int32_t)(step * layer->x.pixel) : 0, right - left,
+                       size);
+    }
+}
+
+static void convolve_gathered(const source *s, mote_gemm_kernel *kernel, const mote_gemm *job,
+                              uint8_t *y) {
+    const mote_layer *layer = s->layer;
+    const mote_slide *across = &layer->across;
+    uint8_t *strip = mote_at(s->vm, layer->strip);
+    for (uint32_t done = 0, count; done < layer->y.width; done += count) {
+        const int32_t first = (int32_t)(done * across->stride) - across->before;
+        count = layer->y.width - done < layer->chunk ? layer->y.width - done : layer->chunk;
+        if (across->dilation == 1)
+            gather(s, strip, first, (count - 1) * across->stride + across->taps);
+        else
+            for (uint32_t i = 0; i < count; i++)
+                gather(s, strip + i * job->x_stride, first + (int32_t)(i * across->stride),
+                       across->taps);
+        kernel(job, strip, y + done * layer->y.pixel, count);
+    }
+}
+
+static uint32_t columns_between_patches(const mote_layer *layer) {
+    return layer->across.dilation == 1 ? layer->across.stride : layer->across.taps;
+}
+
+static mote_status convolve(mote_vm *vm, const mote_layer *layer, mote_gemm_kernel *kernel,
+                            uint32_t element_bytes, uint32_t depth_step) {
+    const mote_rows rows = mote_rows_due(vm, layer->schedule, layer->y.height);
+    if (rows.first == rows.end || !layer->y.width)
+        return MOTE_RUNNING;
+    const uint32_t column = layer->down.taps * layer->inputs;
+    source s = {vm, layer, 0, 0, layer->inputs * element_bytes, column * element_bytes};
+    const mote_gemm job = {
+        .weights = mote_at(vm, layer->weights),
+        .parameters = mote_at(vm, layer->parameters),
+        .panel = mote_at(vm, layer->work),
+        .depth = (column * layer->across.taps + depth_step - 1) & -depth_step,
+        .channels = layer->outputs,
+        .x_stride = layer->chunk ? columns_between_patches(layer) * s.column_bytes
+                                 : layer->across.stride * layer->x.pixel,
+        .y_stride = layer->y.pixel,
+        .y_dtype = layer->y.dtype,
+    };
+    for (; s.batch < layer->batches; s.batch++)
+        for (s.row = rows.first; s.row < rows.end; s.row++) {
+            uint8_t *y = mote_row(vm, &layer->y, s.batch, s.row);
+            if (layer->chunk)
+                convolve_gathered(&s, kernel, &job, y);
+            else
+                kernel(&job, mote_row(vm, &layer->x, s.batch, s.row * layer->down.stride), y,
+                       layer->y.width);
+        }
+    return MOTE_RUNNING;
+}
+
+/* What a kernel reads, for the check. */
+typedef struct {
+    uint32_t x_dtype, depth_step;
+    uint32_t block_channels, block_header_bytes, weight_bytes;
+    uint32_t parameter_bytes, panel_bytes_per_depth;
+} packing;
+
+/* Without a strip, each patch must be a run of x's own bytes. */
+static bool patches_lie_in_x(const mote_layer *layer, uint32_t size, uint64_t patch_bytes) {
+    const mote_plane *x = &layer->x, *y = &layer->y;
+    if (!y->height || !y->width)
+        return true;
+    return !layer->down.before && x->width &&
+           mote_times(y->height - 1, layer->down.stride) < x->height &&
+           mote_times(mote_times(y->width - 1, layer->across.stride), x->pixel) + patch_bytes <=
+               mote_times(x->width - 1, x->pixel) + mote_times(layer->inputs, size);
+}
+
+static bool conv_fits(const mote_header *image, const mote_layer *layer, packing p) {
+    if (!mote_layer_fits(image, layer) || layer->x.dtype != p.x_dtype)
+        return false;
+    const uint32_t size = mote_dtype_bytes(p.x_dtype);
+    const uint64_t column = mote_times(layer->down.taps, layer->inputs);
+    const uint32_t depth = round_up((uint32_t)mote_times(column, layer->across.taps), p.depth_step);
+    const uint64_t block =
+        p.block_header_bytes + mote_times(depth, p.block_channels * p.weight_bytes);
+    const uint64_t blocks = round_up(layer->outputs, p.block_channels) / p.block_channels;
+    const uint64_t padded = p.panel_bytes_per_depth ? block : (block + 7) & ~(uint64_t)7;
+    if (!mote_is_constant(image, layer->weights, mote_times(blocks, padded), 8) ||
+        !mote_is_constant(image, layer->parameters, p.parameter_bytes, 8) ||
+        !(p.panel_bytes_per_depth ? mote_writable : mote_readable)(
+            image, layer->work, mote_times(depth, p.panel_bytes_per_depth), 8))
+        return false;
+    if (!layer->chunk)
+        return patches_lie_in_x(layer, size, mote_times(depth, size));
+    const uint64_t last_patch =
+        mote_times(mote_times(layer->chunk - 1, columns_between_patches(layer)), column);
+    return mote_is_constant(image, layer->padding, mote_times(layer->inputs, size), size) &&
+           mote_writable(image, layer->strip, mote_times(last_patch + depth, size), 8);
+}
+
+/* Defines a handler and its check. `results` says which result types the kernel can store. */
+#define CONV(name, kernel, X, results, ...)                                                \
+    mote_status mote_op_##name(mote_vm *vm, const void *record) {                          \
+        return convolve(vm, record, kernel, sizeof(X), (packing){__VA_ARGS__}.depth_step); \
+    }                                                                                      \
+    bool mote_check_##name(const mote_header *image, const void *record) {                 \
+        const mote_layer *layer = record;                                                  \
+        return conv_fits(image, layer, (packing){__VA_ARGS__}) && results(layer->y.dtype); \
+    }
+
+#define IS_INT8(dtype) ((dtype) == MOTE_INT8)
+#define IS_FLOAT(dtype) ((dtype) == MOTE_FLOAT32)
+#define INTEGER_BLOCK(weight_bytes) \
+    MOTE_BLOCK, MOTE_BLOCK * sizeof(mote_channel), weight_bytes, sizeof(mote_finish), 0
+#define FLOAT_BLOCK(weight_bytes) \
+    MOTE_BLOCK, MOTE_BLOCK * 2 * sizeof(float), weight_bytes, sizeof(mote_clamp), 0
+
+CONV(conv_s8, mote_gemm_s8, int8_t, IS_INT8, MOTE_INT8, MOTE_GEMM_DEPTH, MOTE_GEMM_CHANNELS,
+     MOTE_GEMM_HEADER_BYTES, 1, sizeof(mote_range), MOTE_GEMM_PANEL_BYTES)
+CONV(conv_s8_any, mote_gemm_s8_any, int8_t, mote_is_integer, MOTE_INT8, MOTE_DOT_DEPTH,
+     INTEGER_BLOCK(1))
+CONV(conv_s8_w16, mote_gemm_s8_w16, int8_t, mote_is_integer, MOTE_INT8, 1, INTEGER_BLOCK(2))
+CONV(conv_s16, mote_gemm_s16, int16_t, mote_is_integer, MOTE_INT16, MOTE_DOT_DEPTH,
+     INTEGER_BLOCK(1))
+CONV(conv_s16_w16, mote_gemm_s16_w16, int16_t, mote_is_integer, MOTE_INT16, 1, INTEGER_BLOCK(2))
+CONV(conv_f32, mote_gemm_f32, float, IS_FLOAT, MOTE_FLOAT32, 1, FLOAT_BLOCK(4))
+CONV(conv_f32_w16, mote_gemm_f32_w16, float, IS_FLOAT, MOTE_FLOAT32, 1, FLOAT_BLOCK(2))
+CONV(conv_f32_w8, mote_gemm_f32_w8, float, IS_FLOAT, MOTE_FLOAT32, 1, FLOAT_BLOCK(1))

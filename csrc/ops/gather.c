@@ -1,0 +1,91 @@
+/* Gathers and scatters along one axis of `length` items of `step` bytes. Index tensors for several
+ * axes are first merged into one by INDEX. */
+#include "map.h"
+
+/* The position that the point's index names, or `length` if it is out of range. */
+static uint32_t position(const mote_line *line, uint32_t point) {
+    int64_t index = mote_load(mote_point(line, 2, point), line->map->dtype[2]);
+    int64_t length = line->map->length;
+    return (uint32_t)(index < -length || index >= length ? length
+                      : index < 0                        ? index + length
+                                                         : index);
+}
+
+MOTE_MAP_OP(index) {
+    for (uint32_t i = 0; i < line->count; i++) {
+        uint32_t at = position(line, i), outer = *(const uint32_t *)mote_point(line, 1, i);
+        if (at == line->map->length)
+            return MOTE_OUT_OF_RANGE;
+        *(uint32_t *)mote_point(line, 0, i) = outer * line->map->length + at;
+    }
+    return MOTE_RUNNING;
+}
+MOTE_MAP_CHECK(index, "wwi", 0)
+
+typedef void item_function(uint8_t *y, const uint8_t *x, const mote_map *map);
+
+/* `indexed` is the operand that the index applies to. */
+static mote_status each_item(const mote_line *line, int indexed, item_function *function) {
+    for (uint32_t i = 0; i < line->count; i++) {
+        uint8_t *ends[2] = {mote_point(line, 0, i), mote_point(line, 1, i)};
+        uint32_t at = position(line, i);
+        if (at == line->map->length)
+            return MOTE_OUT_OF_RANGE;
+        ends[indexed] += at * line->map->step;
+        function(ends[0], ends[1], line->map);
+    }
+    return MOTE_RUNNING;
+}
+
+static void copy_item(uint8_t *y, const uint8_t *x, const mote_map *map) {
+    mote_copy_rows(y, 0, x, 0, 1, map->step);
+}
+
+static void combine_integers(uint8_t *y, const uint8_t *x, const mote_map *map) {
+    uint32_t dtype = map->dtype[0];
+    for (uint32_t at = 0; at < map->step; at += mote_dtype_bytes(dtype))
+        mote_store(y + at, dtype,
+                   mote_combine(map->function, mote_load(y + at, dtype), mote_load(x + at, dtype)));
+}
+
+static void combine_floats(uint8_t *y, const uint8_t *x, const mote_map *map) {
+    for (uint32_t at = 0; at < map->step; at += sizeof(float))
+        *(float *)(y + at) =
+            mote_fold_f32(map->function, *(float *)(y + at), *(const float *)(x + at));
+}
+
+MOTE_MAP_OP(gather) {
+    return each_item(line, 1, copy_item);
+}
+MOTE_MAP_CHECK(gather, "zvi", 0)
+
+MOTE_MAP_OP(scatter) {
+    return each_item(line, 0, copy_item);
+}
+MOTE_MAP_CHECK(scatter, "vzi", 0)
+
+MOTE_MAP_OP(scatter_int) {
+    return each_item(line, 0, combine_integers);
+}
+
+MOTE_MAP_OP(scatter_f32) {
+    return each_item(line, 0, combine_floats);
+}
+
+static bool items_are_whole(const mote_header *image, const mote_map *map) {
+    uint32_t size = mote_dtype_bytes(map->dtype[0]);
+    return map->step % size == 0 && mote_operand_fits(image, map, 0, 0, size) &&
+           mote_operand_fits(image, map, 1, 0, size);
+}
+
+bool mote_check_scatter_int(const mote_header *image, const void *record) {
+    const mote_map *map = record;
+    return mote_check_scatter(image, map) && mote_is_integer(map->dtype[0]) &&
+           items_are_whole(image, map);
+}
+
+bool mote_check_scatter_f32(const mote_header *image, const void *record) {
+    const mote_map *map = record;
+    return mote_check_scatter(image, map) && map->dtype[0] == MOTE_FLOAT32 &&
+           items_are_whole(image, map);
+}

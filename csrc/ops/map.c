@@ -1,0 +1,125 @@
+#include "map.h"
+
+mote_status mote_walk(mote_vm *vm, const mote_map *map, mote_line_function *function) {
+    const mote_axis *axes = map->axes;
+    const uint32_t last = map->rank - 1u;
+    const mote_rows rows = mote_rows_due(vm, map->schedule, axes[0].extent);
+    uint32_t position[MOTE_MAX_RANK];
+    mote_line line;
+    if (rows.first == rows.end)
+        return MOTE_RUNNING;
+    for (uint32_t axis = 1; axis <= last; axis++) {
+        if (!axes[axis].extent)
+            return MOTE_RUNNING;
+        position[axis] = 0;
+    }
+    position[0] = rows.first;
+    line.stride = axes[last].stride;
+    line.count = last ? axes[last].extent : rows.end - rows.first;
+    line.map = map;
+    line.parameters = mote_at(vm, map->parameters);
+    for (int i = 0; i < MOTE_OPERANDS; i++)
+        line.at[i] = mote_at(vm, map->base[i]);
+    for (int i = 0; rows.first && i < MOTE_OPERANDS; i++)
+        line.at[i] += axes[0].stride[i] * (int32_t)mote_ring_slot(rows.first, map->ring[i]);
+
+    for (;;) {
+        mote_status status = function(&line);
+        uint32_t axis = last;
+        /* An odometer: rewind each axis that has run out, and step the first that has not. */
+        for (int32_t move = 0; move <= 0;) {
+            if (status != MOTE_RUNNING || !axis--)
+                return status;
+            move = 1;
+            if (++position[axis] == (axis ? axes[axis].extent : rows.end)) {
+                if (!axis)
+                    return MOTE_RUNNING;
+                move = 1 - (int32_t)position[axis];
+                position[axis] = 0;
+            }
+            for (int i = 0; i < MOTE_OPERANDS; i++)
+                line.at[i] += axes[axis].stride[i] * move;
+        }
+    }
+}
+
+static uint64_t point_count(const mote_map *map) {
+    uint64_t points = 1;
+    for (uint32_t axis = 0; axis < map->rank; axis++)
+        points = mote_times(points, axis || !map->schedule.period ? map->axes[axis].extent
+                                                                  : map->axes[0].extent > 0);
+    return points;
+}
+
+bool mote_operand_fits(const mote_header *image, const mote_map *map, int operand, uint64_t bytes,
+                       uint32_t alignment) {
+    mote_ref base = map->base[operand];
+    uint64_t below = 0, above = bytes;
+    if (!point_count(map))
+        return true;
+    for (uint32_t axis = 0; axis < map->rank; axis++) {
+        int64_t stride = map->axes[axis].stride[operand];
+        uint32_t extent = map->axes[axis].extent, ring = axis ? 0 : map->ring[operand];
+        if (extent > MOTE_OFFSET_MASK || stride & (alignment - 1))
+            return false;
+        uint32_t steps = (ring && ring < extent ? ring : extent) - 1;
+        *(stride < 0 ? &below : &above) +=
+            mote_times(steps, (uint64_t)(stride < 0 ? -stride : stride));
+    }
+    if (below > (base & MOTE_OFFSET_MASK))
+        return false;
+    return operand ? mote_readable(image, base, above, alignment)
+                   : mote_writable(image, base, above, alignment);
+}
+
+/* The bytes in one element of the kind that a letter names, or 0 if the type is another. */
+static uint32_t element_bytes(char letter, uint32_t dtype) {
+    static const char letters[] = {
+        [MOTE_FLOAT32] = 'f', [MOTE_INT8] = 'b',      [MOTE_INT16] = 'h',
+        [MOTE_INT32] = 'w',   [MOTE_COMPLEX64] = 'c', [MOTE_FLOAT16] = 's'};
+    if (letter == 'm')
+        return sizeof(mote_channel);
+    bool matches = letter == 'n' || (letter == 'i' && mote_is_integer(dtype)) ||
+                   (dtype < sizeof letters && letters[dtype] == letter);
+    return matches ? mote_dtype_bytes(dtype) : 0;
+}
+
+static bool operand_matches(const mote_header *image, const mote_map *map, int operand,
+                            char letter) {
+    switch (letter) {
+    case '\0': return !map->base[operand] && mote_operand_fits(image, map, operand, 0, 1);
+    case '-': return true;
+    case 'x': return mote_operand_fits(image, map, operand, map->length, 1);
+    case 'z': return mote_operand_fits(image, map, operand, map->step, 1);
+    case 'v': return mote_operand_fits(image, map, operand, mote_times(map->length, map->step), 1);
+    }
+    uint32_t size = element_bytes(letter | 0x20, map->dtype[operand]);
+    uint32_t alignment = size > MOTE_ALIGNMENT ? MOTE_ALIGNMENT : size;
+    uint64_t bytes = size;
+    if (size && letter < 'a') {
+        uint32_t step = operand ? map->step : size;
+        if (!step || step % alignment)
+            return false;
+        bytes = map->length ? mote_times(map->length - 1, step) + size : 0;
+    }
+    return size && mote_operand_fits(image, map, operand, bytes, alignment);
+}
+
+bool mote_map_fits(const mote_header *image, const mote_map *map, const char *signature,
+                   uint64_t parameter_bytes) {
+    if (map->head.bytes < sizeof *map || map->rank < 1 || map->rank > MOTE_MAX_RANK ||
+        map->head.bytes != sizeof *map + map->rank * sizeof(mote_axis) ||
+        !mote_is_constant(image, map->parameters, parameter_bytes, MOTE_ALIGNMENT))
+        return false;
+    for (int operand = 0; operand < MOTE_OPERANDS; operand++) {
+        if ((map->ring[operand] && !map->schedule.period) ||
+            map->base[operand] >> MOTE_REGION_SHIFT >= MOTE_REGIONS ||
+            !operand_matches(image, map, operand, *signature))
+            return false;
+        signature += *signature != '\0';
+    }
+    /* No more points than there are bytes to read or write: the work is bounded by the memory. */
+    const uint32_t *sizes = image->region_bytes;
+    return point_count(map) <=
+           (uint64_t)sizes[MOTE_IMAGE] + sizes[MOTE_STATE] + sizes[MOTE_SCRATCH];
+}

@@ -1,0 +1,64 @@
+/* Addressing and checking the pictures of spatial instructions. */
+#include "rows.h"
+
+uint8_t *mote_row(const mote_vm *vm, const mote_plane *plane, uint32_t batch, uint32_t row) {
+    uint32_t offset = batch * plane->batch + mote_ring_slot(row, plane->ring) * plane->pitch;
+    return (uint8_t *)mote_at(vm, plane->base) + offset;
+}
+
+const uint8_t *mote_tap_row(const mote_vm *vm, const mote_layer *layer, uint32_t batch,
+                            uint32_t row, uint32_t tap) {
+    const mote_slide *down = &layer->down;
+    uint32_t at = row * down->stride + tap * down->dilation - (uint32_t)down->before;
+    return at < layer->x.height ? mote_row(vm, &layer->x, batch, at) : NULL;
+}
+
+uint64_t mote_plane_bytes(const mote_plane *plane, uint32_t batches, uint32_t channels) {
+    uint32_t rows = plane->ring && plane->ring < plane->height ? plane->ring : plane->height;
+    if (!batches || !rows || !plane->width)
+        return 0;
+    return mote_times(batches - 1, plane->batch) + mote_times(rows - 1, plane->pitch) +
+           mote_times(plane->width - 1, plane->pixel) +
+           mote_times(channels, mote_dtype_bytes(plane->dtype));
+}
+
+bool mote_plane_fits(const mote_header *image, const mote_plane *plane, uint32_t batches,
+                     uint32_t channels, bool written) {
+    uint32_t size = mote_dtype_bytes(plane->dtype);
+    uint64_t bytes = mote_plane_bytes(plane, batches, channels);
+    if (!size || !channels || (plane->pixel | plane->pitch | plane->batch) % size ||
+        plane->pixel < mote_times(channels, size) ||
+        (plane->height | plane->width) > MOTE_OFFSET_MASK)
+        return false;
+    /* Rows and pictures do not share bytes, so the work is bounded by the memory. */
+    uint32_t rows = plane->ring ? 1 : plane->height;
+    if (mote_times(mote_times(batches, rows), mote_times(plane->width, channels)) > bytes && bytes)
+        return false;
+    return written ? mote_writable(image, plane->base, bytes, size)
+                   : mote_readable(image, plane->base, bytes, size);
+}
+
+/* Positions stay well inside int32. */
+static bool slide_fits(const mote_slide *slide, uint32_t outputs) {
+    const int32_t far = 1 << 29;
+    return slide->taps && slide->stride && slide->dilation && slide->before > -far &&
+           slide->before < far &&
+           mote_times(outputs, slide->stride) + mote_times(slide->taps, slide->dilation) <
+               (uint64_t)2 * far;
+}
+
+bool mote_layer_fits(const mote_header *image, const mote_layer *layer) {
+    return layer->head.bytes == sizeof *layer &&
+           (layer->schedule.period || !(layer->x.ring | layer->y.ring)) &&
+           mote_plane_fits(image, &layer->x, layer->batches, layer->inputs, false) &&
+           mote_plane_fits(image, &layer->y, layer->batches, layer->outputs, true) &&
+           slide_fits(&layer->down, layer->y.height) && slide_fits(&layer->across, layer->y.width);
+}
+
+bool mote_resample_fits(const mote_header *image, const mote_resample *r) {
+    return r->head.bytes == sizeof *r && r->x.dtype == r->y.dtype && r->x.dtype <= MOTE_INT16 &&
+           !(r->x.ring | r->y.ring) && r->x.height - 1 < MOTE_MAX_SIDE &&
+           r->x.width - 1 < MOTE_MAX_SIDE &&
+           mote_plane_fits(image, &r->x, r->batches, r->channels, false) &&
+           mote_plane_fits(image, &r->y, r->batches, r->channels, true);
+}

@@ -1,0 +1,260 @@
+/* The records of the image's instructions, and the parameters that they point to.
+ * The linker reads this file too, so it holds nothing but plain declarations. */
+#ifndef MOTE_RECORDS_H
+#define MOTE_RECORDS_H
+
+#include "../vm/image.h"
+
+enum { MOTE_MAX_RECORD_BYTES = 256 };
+
+/* ---- Control ---- */
+
+typedef struct {
+    mote_head head;
+    uint32_t target;
+    mote_ref flag;  /* JUMP_UNLESS */
+    uint32_t ticks; /* TICK */
+} mote_jump;
+
+/* Which output rows a record computes. With period 0, all of them. Otherwise it is a stage in a
+ * TICK loop, and computes row r alone at tick phase + r * period. */
+typedef struct {
+    uint16_t period, phase;
+} mote_schedule;
+
+/* ---- Run-time extents: programs for a small stack machine, in saturating int32 ---- */
+
+enum {
+    MOTE_TOKEN_CONSTANT, /* push value */
+    MOTE_TOKEN_INT32,    /* push what the ref `value` holds */
+    MOTE_TOKEN_INT64,
+    MOTE_TOKEN_ADD, /* pop two, push one */
+    MOTE_TOKEN_MUL,
+    MOTE_TOKEN_FLOORDIV,
+    MOTE_TOKEN_MIN,
+    MOTE_TOKEN_MAX,
+    MOTE_TOKEN_STORE, /* pop into the ref `value` */
+    MOTE_TOKEN_PATCH, /* pop, and add to word `value` of the record */
+    MOTE_TOKEN_ZERO   /* pop, and fail unless it is zero */
+};
+enum { MOTE_STACK_DEPTH = 8 };
+
+typedef struct {
+    uint32_t kind;
+    uint32_t value;
+} mote_token;
+
+typedef struct {
+    mote_head head;
+    mote_ref tokens;
+    uint32_t token_count;
+    uint32_t record[]; /* DYNAMIC: the record to patch */
+} mote_compute;
+
+/* ---- Slices with run-time fields ---- */
+
+enum { MOTE_FIELD_ABSENT, MOTE_FIELD_CONSTANT, MOTE_FIELD_INT32, MOTE_FIELD_INT64 };
+
+typedef struct {
+    uint8_t axis;
+    uint8_t is_index; /* then the first field is the index; else they are start, stop and step */
+    uint8_t kind[3];
+    uint32_t value[3]; /* a number or a ref */
+} mote_descriptor;
+
+typedef struct {
+    mote_head head;
+    mote_ref whole, part;
+    uint32_t element_bytes, rank;
+    uint32_t shape[MOTE_MAX_RANK];      /* of the whole, which is dense */
+    uint32_t part_shape[MOTE_MAX_RANK]; /* what the descriptors must select */
+    int32_t part_stride[MOTE_MAX_RANK];
+    uint32_t descriptor_count;
+    mote_descriptor descriptors[]; /* by descending axis */
+} mote_slice;
+
+/* ---- Maps: one function applied at each point of a nest of strided loops ---- */
+
+enum { MOTE_OPERANDS = 4 }; /* the result, then the sources */
+
+typedef struct {
+    uint32_t extent;
+    int32_t stride[MOTE_OPERANDS]; /* in bytes */
+} mote_axis;
+
+typedef struct {
+    mote_head head;
+    mote_schedule schedule; /* over the first axis */
+    mote_ref base[MOTE_OPERANDS];
+    uint16_t ring[MOTE_OPERANDS]; /* if not 0, the first axis wraps after so many rows */
+    uint8_t dtype[MOTE_OPERANDS];
+    mote_ref parameters;
+    uint32_t length, step; /* where a point is a vector: its elements, and the bytes between them */
+    uint16_t function;
+    uint16_t rank;
+    mote_axis axes[];
+} mote_map;
+
+enum {
+    MOTE_FUNCTION_IDENTITY,
+    MOTE_FUNCTION_ABS,
+    MOTE_FUNCTION_NEG,
+    MOTE_FUNCTION_SIGN,
+    MOTE_FUNCTION_NOT,
+    MOTE_FUNCTION_ADD,
+    MOTE_FUNCTION_SUB,
+    MOTE_FUNCTION_MUL,
+    MOTE_FUNCTION_DIV,
+    MOTE_FUNCTION_REM,
+    MOTE_FUNCTION_FLOOR_DIV,
+    MOTE_FUNCTION_FLOOR_MOD,
+    MOTE_FUNCTION_POW,
+    MOTE_FUNCTION_MIN,
+    MOTE_FUNCTION_MAX,
+    MOTE_FUNCTION_SQUARED_DIFFERENCE,
+    MOTE_FUNCTION_AND,
+    MOTE_FUNCTION_OR,
+    MOTE_FUNCTION_XOR,
+    MOTE_FUNCTION_SHIFT_LEFT,
+    MOTE_FUNCTION_SHIFT_RIGHT,
+    MOTE_FUNCTION_MEAN,
+    /* A comparison is the set of outcomes for which it holds. */
+    MOTE_FUNCTION_LESS = 0x100,
+    MOTE_FUNCTION_EQUAL = 0x200,
+    MOTE_FUNCTION_GREATER = 0x400,
+    MOTE_FUNCTION_UNORDERED = 0x800,
+    MOTE_FUNCTION_LESS_EQUAL = 0x300,
+    MOTE_FUNCTION_GREATER_EQUAL = 0x600,
+    MOTE_FUNCTION_NOT_EQUAL = 0xD00
+};
+
+/* ---- Parameters of integer arithmetic ---- */
+
+enum {
+    MOTE_ROUNDING_NONE, /* no rescale at all */
+    MOTE_ROUNDING_DOUBLE,
+    MOTE_ROUNDING_SINGLE,
+    MOTE_ROUNDING_EVEN,
+    MOTE_ROUNDING_SHORT
+};
+
+typedef struct {
+    int32_t multiplier, shift;
+} mote_scale;
+
+typedef struct {
+    int64_t low, high;
+    mote_scale scale;
+    uint32_t rounding;
+    int32_t zero_point;
+} mote_finish;
+
+typedef struct {
+    mote_scale scale;
+    uint32_t rounding;
+    int32_t zero_point, left_shift;
+} mote_align;
+
+typedef struct {
+    mote_finish finish;
+    mote_align a, b;
+} mote_arithmetic;
+
+/* What the fast int8 kernels need beside their packed channels. */
+typedef struct {
+    int32_t zero_point, low, high;
+} mote_range;
+
+typedef struct {
+    mote_range range;
+    mote_scale scale;
+    int32_t a[256], b[256]; /* twice the aligned operand, by its byte */
+} mote_add_tables;
+
+typedef struct {
+    mote_scale scale;
+    uint32_t rounding;
+    uint16_t sigmoid[256];
+} mote_curve;
+
+typedef struct {
+    mote_scale scale;
+    uint32_t rounding;
+    int16_t exp[514], reciprocal[514];
+} mote_softmax_tables;
+
+/* One output channel of a general integer layer. */
+typedef struct {
+    int64_t bias;
+    mote_scale scale;
+} mote_channel;
+
+/* ---- Parameters of float arithmetic ---- */
+
+typedef struct {
+    float low, high;
+} mote_clamp;
+
+typedef struct {
+    int64_t low, high;
+    float scale;
+    int32_t zero_point;
+    uint32_t ties_to_even;
+} mote_affine;
+
+/* ---- Spatial instructions ---- */
+
+/* Pictures. Row r is at base + r * pitch or, with a ring, at base + (r % ring) * pitch. */
+typedef struct {
+    mote_ref base;
+    uint32_t height, width;
+    uint32_t pixel, pitch, batch; /* bytes from one pixel, row and picture to the next */
+    uint16_t ring, dtype;
+} mote_plane;
+
+/* Tap t of output i is at input i * stride + t * dilation - before. */
+typedef struct {
+    uint32_t taps, stride, dilation;
+    int32_t before;
+} mote_slide;
+
+typedef struct {
+    mote_head head;
+    mote_schedule schedule;
+    mote_plane x, y;
+    mote_slide down, across;
+    uint32_t batches, inputs, outputs; /* pictures, and channels in and out */
+    mote_ref weights, parameters;
+    mote_ref padding; /* what lies outside x: one pixel for CONV, one row for DEPTHWISE */
+    mote_ref work;    /* CONV: the kernel's panel; SUM_PIXELS: the sums; else the tap list */
+    mote_ref strip;   /* CONV: room to gather the patches of `chunk` outputs */
+    uint32_t chunk;   /* 0 if the patches already lie whole in x */
+} mote_layer;
+
+enum { MOTE_TAP_BYTES = 8 }; /* room for a pointer on any target */
+
+/* Output i reads position (start + i * step) / unit. */
+typedef struct {
+    int32_t start, step, unit;
+} mote_ruler;
+
+enum {
+    MOTE_BORDER_CONSTANT,
+    MOTE_BORDER_REPLICATE,
+    MOTE_BORDER_REFLECT,
+    MOTE_BORDER_REFLECT_101,
+    MOTE_BORDER_WRAP
+};
+enum { MOTE_MAX_SIDE = 16384 };
+
+typedef struct {
+    mote_head head;
+    mote_plane x, y;
+    uint32_t batches, channels;
+    mote_ruler down, across; /* RESIZE */
+    mote_ref matrix;         /* WARP, as are the rest */
+    uint32_t matrix_stride, is_bilinear, border;
+    float fill;
+} mote_resample;
+
+#endif

@@ -1,0 +1,28 @@
+/* Functions of one float. Each has its own opcode, so a firmware links only the libm that it uses.
+ */
+#include <math.h>
+
+#include "map.h"
+
+#define UNARY(name, expression) MOTE_UNARY_OP(name, float, float, , expression)
+
+UNARY(abs_f32, fabsf(a))
+UNARY(neg_f32, -a)
+UNARY(sign_f32, a > 0 ? 1.0f : a < 0 ? -1.0f : a)
+UNARY(floor_f32, floorf(a))
+UNARY(ceil_f32, ceilf(a))
+UNARY(round_f32, rintf(a))
+UNARY(sqrt_f32, sqrtf(a))
+UNARY(rsqrt_f32, 1 / sqrtf(a))
+UNARY(exp_f32, expf(a))
+UNARY(log_f32, logf(a))
+UNARY(sin_f32, sinf(a))
+UNARY(cos_f32, cosf(a))
+UNARY(atan_f32, atanf(a))
+UNARY(tanh_f32, tanhf(a))
+UNARY(sigmoid_f32, 1 / (1 + expf(-a)))
+UNARY(erf_f32, erff(a))
+MOTE_MAP_CHECK(unary_f32, "ff", 0)
+
+MOTE_UNARY_OP(abs_c64, float, mote_complex, , hypotf(a.real, a.imaginary))
+MOTE_MAP_CHECK(abs_c64, "fc", 0)

@@ -1,0 +1,15 @@
+#include "core.h"
+
+static mote_handler *const handlers[] = {
+#define MOTE_OP(opcode, handler, check) mote_op_##handler,
+#include "opcodes.def"
+#undef MOTE_OP
+};
+
+static mote_checker *const checks[] = {
+#define MOTE_OP(opcode, handler, check) mote_check_##check,
+#include "opcodes.def"
+#undef MOTE_OP
+};
+
+const mote_ops mote_all_ops = {handlers, checks};

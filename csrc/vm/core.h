@@ -1,0 +1,68 @@
+/* What the dispatch loop, the checker and the operators share. */
+#ifndef MOTE_CORE_H
+#define MOTE_CORE_H
+
+#include <stdbool.h>
+
+#include "../ops/records.h"
+
+enum {
+#define MOTE_OP(opcode, handler, check) MOTE_OP_##opcode,
+#include "opcodes.def"
+#undef MOTE_OP
+    MOTE_OPCODES
+};
+
+/* A handler returns MOTE_RUNNING to go on to the next instruction. */
+typedef mote_status mote_handler(mote_vm *vm, const void *record);
+
+/* A check proves, from the header's region sizes, that a handler stays inside them. */
+typedef bool mote_checker(const mote_header *image, const void *record);
+
+#define MOTE_OP(opcode, handler, check) \
+    mote_handler mote_op_##handler;     \
+    mote_checker mote_check_##check;
+#include "opcodes.def"
+#undef MOTE_OP
+
+struct mote_ops {
+    mote_handler *const *handlers;
+    mote_checker *const *checks; /* needed only by mote_check and DYNAMIC */
+};
+
+static inline const mote_header *mote_header_of(const mote_vm *vm) {
+    return (const mote_header *)vm->region[MOTE_IMAGE];
+}
+
+static inline void *mote_at(const mote_vm *vm, mote_ref ref) {
+    return vm->region[ref >> MOTE_REGION_SHIFT] + (ref & MOTE_OFFSET_MASK);
+}
+
+static inline const void *mote_constant(const mote_header *image, mote_ref ref) {
+    return (const uint8_t *)image + ref;
+}
+
+static inline bool mote_uses(const mote_header *image, uint32_t opcode) {
+    return image->opcodes[opcode / 32] >> opcode % 32 & 1;
+}
+
+/* Whether this core and these handlers are the ones that the image was linked for. */
+mote_status mote_match(const mote_header *image, const mote_ops *ops);
+
+/* ---- For checks: vm/bounds.c ---- */
+
+/* Sizes are 64 bits wide, and saturate far above any region, so they never wrap. */
+uint64_t mote_times(uint64_t a, uint64_t b);
+
+bool mote_readable(const mote_header *image, mote_ref ref, uint64_t bytes, uint32_t alignment);
+bool mote_writable(const mote_header *image, mote_ref ref, uint64_t bytes, uint32_t alignment);
+
+/* Readable, and in the image, so that it cannot change after it was checked. */
+bool mote_is_constant(const mote_header *image, mote_ref ref, uint64_t bytes, uint32_t alignment);
+
+bool mote_is_record_start(const mote_header *image, uint32_t offset);
+
+/* The bytes in one element, or 0 for a string or an unknown type. */
+uint32_t mote_dtype_bytes(uint32_t dtype);
+
+#endif

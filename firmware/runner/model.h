@@ -1,0 +1,16 @@
+/* What a generated model.c defines. */
+#ifndef MODEL_H
+#define MODEL_H
+
+#include "mote.h"
+
+extern const mote_ops model_ops;
+extern const uint8_t model_image[], model_image_end[];
+
+/* For each input, MOTE_MAX_RANK extents and then its bytes, padded to whole words. */
+extern const uint32_t model_inputs[];
+
+/* Room for a guard, the state, a guard, the scratch and a guard. */
+extern uint64_t model_arena[];
+
+#endif

@@ -1,0 +1,68 @@
+"""The compiler's top level."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from motevm.compiler.image import Image
+from motevm.compiler.kernels import FAMILIES
+from motevm.compiler.lowering import lower_entry, lower_reset
+from motevm.compiler.lowering.views import planned_bytes
+from motevm.compiler.memory import Plan, plan_memory
+from motevm.compiler.passes import prepare
+from motevm.compiler.steps import Area, Buffer
+from motevm.compiler.writer import Writer, state_layout
+from motevm.errors import MoteError, require
+from motevm.program import Program
+
+
+@dataclass(frozen=True)
+class Options:
+    optimize: str = "speed"
+    ram_limit: int | None = None
+    keep_inputs: bool = False  # so that a run can be repeated without filling them again
+    passes: bool = True  # without them, only what lowering needs is rewritten
+
+    def __post_init__(self) -> None:
+        require(
+            self.optimize in ("speed", "ram"),
+            f"optimize must be 'speed' or 'ram', not {self.optimize!r}",
+        )
+        require(
+            self.ram_limit is None or (isinstance(self.ram_limit, int) and self.ram_limit >= 0),
+            f"the RAM limit must be a number of bytes, not {self.ram_limit!r}",
+        )
+
+
+def link(program: Program, family_name: str, options: Options = Options()) -> Image:  # noqa: B008
+    """Link for one kernel family. An open batch axis counts as 1."""
+    family = FAMILIES[family_name]
+    program = prepare(program, family, options.passes)
+    states = {
+        state: Buffer(planned_bytes(state.initial.type), Area.STATE) for state in program.states
+    }
+    entries = [lower_entry(entry, family, states, options.keep_inputs) for entry in program.entries]
+    words = [
+        word.buffer for e in entries for port in e.inputs + e.outputs for word in port.sizes if word
+    ]
+    state_offsets, state_bytes = state_layout([*states.values(), *words])
+    room = None if options.ram_limit is None else options.ram_limit - state_bytes
+    plans = [plan_memory(entry.steps, options.optimize == "ram", room) for entry in entries]
+    largest = max(plans, key=lambda plan: plan.scratch_bytes)
+    if room is not None and largest.scratch_bytes > room:
+        raise MoteError(
+            f"the model does not fit in {options.ram_limit:,} bytes of RAM: the least it needs is"
+            f" {state_bytes + largest.scratch_bytes:,}, set by {_fullest(largest)}"
+        )
+    plans.append(plan_memory(lower_reset(family, states), False, None))
+    return Writer(plans, state_offsets).image(program, family, entries, states, state_bytes)
+
+
+def _fullest(plan: Plan) -> str:
+    rows = zip(plan.bytes_in_use(), plan.steps, strict=True)
+    named = [(size, [r.origin for r in step.records if r.origin]) for size, step in rows]
+    _, origins = max(named, key=lambda row: (row[0], bool(row[1])))
+    if not origins:
+        return "its inputs, outputs and state"
+    first, last = origins[0], origins[-1]
+    return str(first) if first is last else f"the streamed chain from {first} to {last}"

@@ -1,0 +1,140 @@
+"""What every lowering rule works with: where tensors are, and a list of steps to add to."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from motevm import abi
+from motevm.compiler.kernels import Family
+from motevm.compiler.lowering.views import View, planned_bytes
+from motevm.compiler.steps import Area, Buffer, Record, Ref, Step, Token, refs_in, stored
+from motevm.isa import (
+    INT32,
+    Dim,
+    Extent,
+    Instruction,
+    Op,
+    Region,
+    Scalar,
+    State,
+    Tensor,
+    TensorType,
+)
+from motevm.isa.extents import Compound, Symbolic
+
+_RULES: dict[type[Op], Callable[..., None]] = {}
+
+
+def lowers(kind: type[Op]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Registers rule(lowering, op, *outputs)."""
+
+    def register(rule: Callable[..., None]) -> Callable[..., None]:
+        _RULES[kind] = rule
+        return rule
+
+    return register
+
+
+class Lowering:
+    def __init__(self, family: Family, states: dict[State, Buffer]) -> None:
+        self.family = family
+        self.states = states
+        self.steps: list[Step] = []
+        self.axes: dict[Dim, Ref] = {}
+        self.origin: Instruction | None = None
+        self._places: dict[Tensor, Ref] = {}
+        self._words: ChainMap[Extent, Ref] = ChainMap()
+        self._proved: ChainMap[Extent, None] = ChainMap()
+
+    # Tensors
+
+    def ref(self, tensor: Tensor) -> Ref:
+        if tensor not in self._places:
+            self._places[tensor] = stored(tensor.array.tobytes())
+        return self._places[tensor]
+
+    def view(self, tensor: Tensor) -> View:
+        return View.dense(self.ref(tensor), tensor.dtype, tensor.shape)
+
+    def temporary(self, kind: TensorType, area: Area = Area.SCRATCH) -> View:
+        alignment = 1 if kind.dtype.is_string else kind.dtype.size
+        buffer = Buffer(planned_bytes(kind), area, alignment)
+        return View.dense(Ref(buffer), kind.dtype, kind.shape)
+
+    def allocate(self, tensor: Tensor) -> View:
+        view = self.temporary(tensor.type)
+        self._places[tensor] = view.ref
+        return view
+
+    def alias(self, tensor: Tensor, ref: Ref) -> None:
+        self._places[tensor] = ref
+
+    # Instructions
+
+    def lower(self, region: Region) -> None:
+        outer = self.origin
+        for instruction in region.instructions:
+            self.origin = instruction
+            for a, b in instruction.op.equalities():
+                self._require_zero(a - b)
+            _RULES[type(instruction.op)](self, instruction.op, *instruction.outputs)
+        self.origin = outer
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
+        """Code that may not run: what it computes cannot be relied on afterwards."""
+        self._words, self._proved = self._words.new_child(), self._proved.new_child()
+        yield
+        self._words, self._proved = self._words.parents, self._proved.parents
+
+    def record(self, opcode: str, layout: str, fields: dict[str, Any]) -> Record:
+        tokens: list[Token] = []
+        for offset, _, value in abi.cells(layout, fields):
+            extent = value.offset if isinstance(value, Ref) else value
+            if isinstance(extent, Symbolic):
+                tokens += [*self._tokens(extent), ("PATCH", offset // 4)]
+        return Record(opcode, layout, fields, self.origin, tuple(tokens))
+
+    def emit(self, records: Sequence[Record], writes: Sequence[Buffer] = (), **extra: Any) -> Step:
+        """Add a step. It reads every buffer that its records name, other than `writes`."""
+        named = (ref.buffer for r in records for ref in refs_in([r.fields, r.tokens]))
+        reads = [b for b in dict.fromkeys(named) if b.area is not Area.IMAGE and b not in writes]
+        self.steps.append(Step(list(records), reads, list(writes), **extra))
+        return self.steps[-1]
+
+    # Run-time extents
+
+    def store(self, extent: Extent, word: Ref) -> None:
+        self._evaluate([*self._tokens(extent), ("STORE", word)], word.buffer)
+
+    def word(self, extent: Symbolic) -> Ref:
+        """An int32 that holds the extent. Each is computed once, however often it is used."""
+        if isinstance(extent, Dim):
+            return self.axes[extent]
+        if extent not in self._words:
+            word = self.temporary(TensorType(INT32, ())).ref
+            self._evaluate([*self._tokens(extent, top=True), ("STORE", word)], word.buffer)
+            self._words[extent] = word
+        return self._words[extent]
+
+    def _require_zero(self, extent: Extent) -> None:
+        if extent != 0 and extent not in self._proved:
+            self._evaluate([*self._tokens(extent), ("ZERO", 0)])
+            self._proved[extent] = None
+
+    def _evaluate(self, tokens: list[Token], *writes: Buffer) -> None:
+        self.emit([Record("EVALUATE", "mote_compute", {}, self.origin, tuple(tokens))], writes)
+
+    def _tokens(self, extent: Extent, top: bool = False) -> list[Token]:
+        if not isinstance(extent, Symbolic):
+            return [("CONSTANT", max(INT32.limits[0], min(extent, INT32.limits[1])))]
+        if isinstance(extent, Scalar):
+            dtype = extent.tensor.dtype
+            return [(dtype.name.upper(), self.ref(extent.tensor) + extent.element * dtype.size)]
+        if isinstance(extent, Compound) and (top or extent.function in ("add", "mul")):
+            first, *others = map(self._tokens, extent.arguments)
+            return first + [t for other in others for t in (*other, (extent.function.upper(), 0))]
+        return [("INT32", self.word(extent))]

@@ -1,0 +1,84 @@
+"""Lowers whole entry points, and the code that resets the state."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from motevm.compiler.kernels import Family
+from motevm.compiler.lowering.context import Lowering
+from motevm.compiler.lowering.control import state_view
+from motevm.compiler.lowering.maps import emit_copy
+from motevm.compiler.lowering.views import View, planned_bytes
+from motevm.compiler.steps import Area, Buffer, Record, Ref, Step, stored
+from motevm.isa import INT32, Dim, State, TensorType
+from motevm.isa.extents import largest
+from motevm.program import Entry, Port
+
+
+@dataclass(frozen=True)
+class LoweredPort:
+    port: Port
+    data: Ref
+    sizes: tuple[Ref | None, ...]  # for each run-time extent, the word that holds it
+
+
+@dataclass(frozen=True)
+class LoweredEntry:
+    entry: Entry
+    steps: list[Step]  # the first writes the inputs, and the last reads the outputs
+    inputs: list[LoweredPort]
+    outputs: list[LoweredPort]
+
+
+def _end(reads: list[Buffer]) -> Step:
+    return Step([Record("END", "mote_head", {})], reads, falls_through=False)
+
+
+def _size_word(low: Lowering) -> Ref:
+    return low.temporary(TensorType(INT32, ()), Area.STATE).ref
+
+
+def lower_entry(
+    entry: Entry, family: Family, states: dict[State, Buffer], keep_inputs: bool
+) -> LoweredEntry:
+    low = Lowering(family, states)
+    low.axes = {axis: _size_word(low) for axis in entry.axes}
+    inputs = [
+        LoweredPort(
+            port,
+            low.allocate(port.tensor).ref,
+            tuple(low.axes[e] if isinstance(e, Dim) else None for e in port.shape),
+        )
+        for port in entry.inputs
+    ]
+    low.steps.append(Step(writes=[port.data.buffer for port in inputs]))
+    low.lower(entry.body)
+    outputs = [_output(low, port) for port in entry.outputs]
+    for port in inputs + outputs:
+        port.data.buffer.is_port = True
+    low.steps.append(_end([port.data.buffer for port in outputs + inputs * keep_inputs]))
+    return LoweredEntry(entry, low.steps, inputs, outputs)
+
+
+def _output(low: Lowering, port: Port) -> LoweredPort:
+    view = low.view(port.tensor)
+    room = view.ref.buffer.size - largest(view.ref.offset)
+    if view.ref.buffer.area is not Area.SCRATCH or room < planned_bytes(port.tensor.type):
+        source, view = view, low.temporary(port.tensor.type)
+        emit_copy(low, view, source)
+    sizes = tuple(None if isinstance(extent, int) else _size_word(low) for extent in port.shape)
+    for extent, word in zip(port.shape, sizes, strict=True):
+        if word:
+            low.store(extent, word)
+    return LoweredPort(port, view.ref, sizes)
+
+
+def lower_reset(family: Family, states: dict[State, Buffer]) -> list[Step]:
+    low = Lowering(family, states)
+    for state in states:
+        data, dtype = state.initial.array.tobytes(), state.initial.dtype
+        first = data[: dtype.size]
+        uniform = data == first * state.initial.array.size
+        source = View.dense(stored(first), dtype, ()) if uniform else low.view(state.initial)
+        emit_copy(low, state_view(low, state), source)
+    return [*low.steps, _end([])]

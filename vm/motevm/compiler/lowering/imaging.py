@@ -1,0 +1,43 @@
+"""Resize and WarpPerspective."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from motevm import abi, isa
+from motevm.compiler.lowering.context import Lowering, lowers
+from motevm.compiler.lowering.planes import Plane
+from motevm.isa import FLOAT32, Sampling, Tensor
+
+
+def _emit(low: Lowering, opcode: str, source: Tensor, output: Tensor, **fields: Any) -> None:
+    x, y = Plane.of(low.view(source)), Plane.of(low.allocate(output))
+    fields |= {"x": x.fields(), "y": y.fields(), "batches": x.batches, "channels": x.channels}
+    if 0 not in output.shape:
+        low.emit([low.record(opcode, "mote_resample", fields)], [y.base.buffer])
+
+
+@lowers(isa.Resize)
+def _resize(low: Lowering, op: isa.Resize, y: Tensor) -> None:
+    down, across = (
+        dict(zip(("start", "step", "unit"), op.ruler(op.x.shape[axis], y.shape[axis]), strict=True))
+        for axis in (1, 2)
+    )
+    kind = "NEAREST" if op.sampling is Sampling.NEAREST else "F32" if y.dtype == FLOAT32 else "INT"
+    _emit(low, f"RESIZE_{kind}", op.x, y, down=down, across=across)
+
+
+@lowers(isa.WarpPerspective)
+def _warp(low: Lowering, op: isa.WarpPerspective, y: Tensor) -> None:
+    matrices = low.view(op.matrix).without(-1).without(-1).broadcast(y.shape[:1])
+    _emit(
+        low,
+        "WARP",
+        op.x,
+        y,
+        matrix=matrices.ref,
+        matrix_stride=matrices.strides[0],
+        is_bilinear=op.sampling is Sampling.BILINEAR,
+        border=abi.constants()[f"BORDER_{op.border.name}"],
+        fill=float(op.fill),
+    )

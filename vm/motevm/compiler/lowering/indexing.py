@@ -1,0 +1,146 @@
+"""Constant slices become views. The C core's descriptor walker takes the rest."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from motevm import abi, isa
+from motevm.compiler.lowering.context import Lowering, lowers
+from motevm.compiler.lowering.maps import emit_copy, emit_map, function_code
+from motevm.compiler.lowering.movement import materialize
+from motevm.compiler.lowering.views import View
+from motevm.compiler.steps import Ref, stored
+from motevm.isa import FLOAT32, INT32, Combine, Descriptor, Extent, Scalar, Tensor, TensorType
+from motevm.isa.extents import at_most, is_static, product
+
+
+def _constant_view(view: View, descriptors: tuple[Descriptor, ...]) -> View | None:
+    for d in descriptors:
+        size = view.shape[d.axis]
+        if not is_static((d.index, d.start, d.stop, d.step)):
+            return None
+        if isinstance(d.index, int):
+            if not at_most(d.index + 1 if d.index >= 0 else -d.index, size):
+                return None
+            view = view.sliced(d.axis, d.index + size * (d.index < 0), 1).without(d.axis)
+        else:
+            step = d.step if isinstance(d.step, int) else 1
+            if not isinstance(size, int) and abs(step) >= 2**15:  # its stride could overflow
+                return None
+            view = view.sliced(d.axis, *d.span(size), step)
+    return view
+
+
+def _field(low: Lowering, extent: Extent | None) -> tuple[str, int | Ref]:
+    if extent is None:
+        return "ABSENT", 0
+    if isinstance(extent, int):
+        return "CONSTANT", max(INT32.limits[0], min(extent, INT32.limits[1]))
+    if isinstance(extent, Scalar):
+        dtype = extent.tensor.dtype
+        return dtype.name.upper(), low.ref(extent.tensor) + extent.element * dtype.size
+    return "INT32", low.word(extent)
+
+
+def _descriptor(low: Lowering, d: Descriptor) -> dict[str, Any]:
+    fields = [
+        _field(low, e) for e in ((d.start, d.stop, d.step) if d.index is None else (d.index,))
+    ]
+    return {
+        "axis": d.axis,
+        "is_index": d.index is not None,
+        "kind": [abi.constants()[f"FIELD_{kind}"] for kind, _ in fields],
+        "value": [value for _, value in fields],
+    }
+
+
+def _walk(
+    low: Lowering, opcode: str, whole: View, part: View, descriptors: tuple[Descriptor, ...]
+) -> None:
+    fields = {
+        "whole": whole.ref,
+        "part": part.ref,
+        "element_bytes": whole.dtype.size,
+        "rank": len(whole.shape),
+        "shape": whole.shape,
+        "part_shape": part.shape,
+        "part_stride": part.strides,
+        "descriptor_count": len(descriptors),
+        "descriptors": [_descriptor(low, d) for d in descriptors],
+    }
+    written = part if opcode == "SUBTENSOR" else whole
+    low.emit([low.record(opcode, "mote_slice", fields)], [written.ref.buffer])
+
+
+@lowers(isa.SubTensor)
+def _subtensor(low: Lowering, op: isa.SubTensor, y: Tensor) -> None:
+    if view := _constant_view(low.view(op.x), op.descriptors):
+        materialize(low, y, view)
+    else:
+        _walk(low, "SUBTENSOR", low.view(op.x), low.allocate(y), op.descriptors)
+
+
+def _copy_to_update(low: Lowering, x: Tensor, y: Tensor) -> View:
+    # The planner removes this copy wherever x is not needed again.
+    whole = low.allocate(y)
+    emit_copy(low, whole, low.view(x))
+    return whole
+
+
+@lowers(isa.SetSubTensor)
+def _set_subtensor(low: Lowering, op: isa.SetSubTensor, y: Tensor) -> None:
+    whole = _copy_to_update(low, op.x, y)
+    value = low.view(op.value).broadcast(op.selected_shape())
+    if view := _constant_view(whole, op.descriptors):
+        emit_copy(low, view, value)
+    else:
+        _walk(low, "SET_SUBTENSOR", whole, value, op.descriptors)
+
+
+Indexed = isa.IndexingMultiAxis | isa.SetIndexingMultiAxis
+
+
+def _flat_index(low: Lowering, op: Indexed) -> View:
+    """One checked index into the indexed axes taken together."""
+    flat = View.dense(stored(bytes(INT32.size)), INT32, ())
+    for axis, index in enumerate(op.indices, op.axis):
+        outer, flat = flat, low.temporary(TensorType(INT32, op.index_shape()))
+        emit_map(low, "INDEX", flat, outer, low.view(index), length=op.x.shape[axis])
+    return flat
+
+
+def _items(
+    op: Indexed, whole: View, part: View, index: View
+) -> tuple[list[View], dict[str, Extent]]:
+    """Both tensors and the index as [outer, index], whose points are the items that move."""
+    end = op.axis + len(op.indices)
+    outer, count = product(whole.shape[: op.axis]), product(index.shape)
+    length, item = product(whole.shape[op.axis : end]), product(whole.shape[end:])
+    views = [
+        whole.reshaped(outer, 1, length * item).without(2).broadcast((outer, count)),
+        part.reshaped(outer, count, item).without(2),
+        index.reshaped(count),
+    ]
+    return views, {"length": length, "step": item * whole.dtype.size}
+
+
+@lowers(isa.IndexingMultiAxis)
+def _gather(low: Lowering, op: isa.IndexingMultiAxis, y: Tensor) -> None:
+    index = low.view(op.indices[0]) if len(op.indices) == 1 else _flat_index(low, op)
+    (whole, part, index), sizes = _items(op, low.view(op.x), low.allocate(y), index)
+    emit_map(low, "GATHER", part, whole, index, **sizes)
+
+
+@lowers(isa.SetIndexingMultiAxis)
+def _scatter(low: Lowering, op: isa.SetIndexingMultiAxis, y: Tensor) -> None:
+    index = _flat_index(low, op)
+    value = low.view(op.value).broadcast(op.selected_shape())
+    if not value.is_dense:
+        repeated, value = value, low.temporary(TensorType(y.dtype, value.shape))
+        emit_copy(low, value, repeated)
+    views, sizes = _items(op, _copy_to_update(low, op.x, y), value, index)
+    if op.combine is Combine.SET:
+        emit_map(low, "SCATTER", *views, **sizes)
+    else:
+        opcode = "SCATTER_F32" if y.dtype == FLOAT32 else "SCATTER_INT"
+        emit_map(low, opcode, *views, function=function_code(op.combine.name), **sizes)

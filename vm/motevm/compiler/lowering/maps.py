@@ -1,0 +1,150 @@
+"""Emits maps: the records that apply one function along a nest of strided loops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from motevm import abi
+from motevm.compiler.lowering.context import Lowering
+from motevm.compiler.lowering.views import View
+from motevm.compiler.steps import Area, Move, Record, RowForm, RowRead, Step, stored
+from motevm.isa import UINT8, DType, Extent, Shape
+from motevm.isa.extents import is_static, largest, product, static
+
+Axis = tuple[Extent, Shape]  # an extent, and each operand's stride along it
+_FILL_BYTES = 64
+
+
+def dtype_code(dtype: DType) -> int:
+    return abi.constants()[dtype.name.upper()]
+
+
+def function_code(name: str) -> int:
+    return abi.constants()[f"FUNCTION_{name}"]
+
+
+def _merged(axes: Sequence[Axis]) -> list[Axis]:
+    """Drop the axes of extent 1, and join neighbours that every operand walks as one."""
+    kept: list[Axis] = []
+    for extent, strides in axes:
+        if extent == 1:
+            continue
+        if kept and kept[-1][1] == tuple(stride * extent for stride in strides):
+            extent = kept.pop()[0] * extent
+        kept.append((extent, strides))
+    return kept
+
+
+def _record(
+    low: Lowering, opcode: str, views: Sequence[View], fields: dict[str, Any], row_axis: int = -1
+) -> Record:
+    axes = [(n, tuple(v.strides[axis] for v in views)) for axis, n in enumerate(views[0].shape)]
+    outer, inner = (
+        axes[row_axis : row_axis + 1] if row_axis >= 0 else [],
+        _merged(axes[row_axis + 1 :]),
+    )
+    if opcode == "COPY" and inner and inner[-1][1] == (fields["length"],) * 2:
+        fields = {**fields, "length": fields["length"] * inner.pop()[0]}
+    nest = outer + inner or [(1, tuple(view.dtype.size for view in views))]
+    layout = {
+        "base": [view.ref for view in views],
+        "dtype": [dtype_code(view.dtype) for view in views],
+        "rank": len(nest),
+        "axes": [{"extent": extent, "stride": strides} for extent, strides in nest],
+    }
+    return low.record(opcode, "mote_map", fields | layout)
+
+
+def emit_map(low: Lowering, opcode: str, y: View, *sources: View, **fields: Any) -> Step:
+    """y = opcode(sources) at each point of y's shape, to which the sources broadcast."""
+    views = [y, *(source.broadcast(y.shape) for source in sources)]
+    return low.emit([_record(low, opcode, views, fields)], [y.ref.buffer])
+
+
+def emit_elementwise(low: Lowering, opcode: str, y: View, *sources: View, **fields: Any) -> Step:
+    """As `emit_map` where each point is one element, which lets it work in place or by rows."""
+    step = emit_map(low, opcode, y, *sources, **fields)
+    views = [source.broadcast(y.shape) for source in sources]
+    fixed = all(is_static((*v.shape, *v.strides, v.ref.offset)) for v in (y, *views))
+    if (
+        fixed
+        and y.is_dense
+        and y.ref.offset == 0
+        and 0 < y.ref.buffer.size == product(y.shape) * y.dtype.size
+    ):
+        allow_in_place(step, y, views)
+        step.rows = _row_form(low, opcode, y, views, fields)
+    return step
+
+
+def allow_in_place(step: Step, y: View, sources: Sequence[View]) -> None:
+    """For a step that goes forward through dense operands, reading each element before writing."""
+    for buffer in step.reads:
+        views = [view for view in sources if view.ref.buffer is buffer]
+        # C lets only bytes stand in for another type.
+        if views and all(
+            view.is_dense and (view.dtype == y.dtype or 1 in (view.dtype.size, y.dtype.size))
+            for view in views
+        ):
+            count = largest(product(y.shape))
+            step.leads[y.ref.buffer, buffer] = max(
+                count * max(y.dtype.size - view.dtype.size, 0) - largest(view.ref.offset)
+                for view in views
+            )
+
+
+def _row_form(
+    low: Lowering, opcode: str, y: View, sources: Sequence[View], fields: dict[str, Any]
+) -> RowForm | None:
+    shape = static(y.shape)
+    axis = next((axis for axis, extent in enumerate(shape) if extent > 1), len(shape))
+    if axis >= len(shape) - 1 or math.prod(shape[axis + 1 :]) == 1:
+        return None
+    height, reads, whole = shape[axis], [], []
+    for operand, view in enumerate(sources, 1):
+        pitch, *strides = static(view.strides[axis:])
+        span = sum((n - 1) * stride for n, stride in zip(shape[axis + 1 :], strides, strict=True))
+        if view.ref.buffer.area is Area.IMAGE:
+            continue
+        if min(strides) >= 0 and span + view.dtype.size <= pitch:
+            reads.append(RowRead(operand, view.ref, height, pitch))
+        else:
+            whole.append(view.ref.buffer)
+    record = _record(low, opcode, [y, *sources], fields, axis)
+    return RowForm(
+        record, height, y.ref.buffer, y.ref.buffer.size // height, tuple(reads), tuple(whole)
+    )
+
+
+def emit_copy(low: Lowering, y: View, x: View) -> None:
+    """y = x, broadcast."""
+    size = y.dtype.size
+    if 0 in y.shape:
+        return
+    if (
+        x.ref.buffer.area is Area.IMAGE
+        and product(x.shape) == 1
+        and y.is_dense
+        and is_static((*y.shape, x.ref.offset))
+    ):
+        # A fill goes faster from a longer pattern.
+        count, start = math.prod(static(y.shape)), largest(x.ref.offset)
+        repeats = math.gcd(count, max(_FILL_BYTES // size, 1))
+        pattern = stored(x.ref.buffer.data[start : start + size] * repeats)
+        rows = View(y.ref, UINT8, (count // repeats,), (size * repeats,))
+        emit_map(low, "COPY", rows, replace(rows, ref=pattern, strides=(0,)), length=size * repeats)
+        return
+    step = emit_elementwise(low, "COPY", y, x, length=size)
+    step.leads.clear()  # a copy's runs must not overlap; one that need not move is removed instead
+    if y.is_dense and x.broadcast(y.shape).is_dense and is_static((x.ref.offset, y.ref.offset)):
+        step.move, step.rows = Move(y.ref, x.ref, size * math.prod(map(largest, y.shape))), None
+
+
+def emit_assignment(low: Lowering, variable: View, x: View) -> None:
+    """A copy over the whole of a buffer that may have held a value before."""
+    if 0 not in variable.shape:
+        emit_copy(low, variable, x)
+        low.steps[-1].replaces = variable.ref.buffer

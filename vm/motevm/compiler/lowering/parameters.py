@@ -1,0 +1,70 @@
+"""Rescales, clamps and zero points as the C core's parameter blocks."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from motevm import abi
+from motevm.compiler.steps import Ref, stored
+from motevm.isa import FLOAT32, INT64, Align, Array, DType, Finish, Rescale
+
+
+def block(layout: str, **fields: Any) -> Ref:
+    return stored(abi.pack(layout, fields))
+
+
+def rescale_fields(rescale: Rescale | None) -> dict[str, Any]:
+    if rescale is None:
+        return {"rounding": abi.constants()["ROUNDING_NONE"]}
+    return {
+        "scale": {"multiplier": rescale.multiplier[0], "shift": rescale.shift[0]},
+        "rounding": abi.constants()[f"ROUNDING_{rescale.rounding.name}"],
+    }
+
+
+def finish_fields(finish: Finish | None, dtype: DType) -> dict[str, Any]:
+    """With no finish, nothing is clamped and the store wraps."""
+    low, high = finish.limits(dtype) if finish else INT64.limits
+    finish = finish or Finish()
+    return {"low": low, "high": high, "zero_point": finish.zero_point} | rescale_fields(
+        finish.rescale
+    )
+
+
+def _align_fields(align: Align | None) -> dict[str, Any]:
+    align = align or Align()
+    shifts = {"zero_point": align.zero_point, "left_shift": align.left_shift}
+    return shifts | rescale_fields(align.rescale)
+
+
+def arithmetic(
+    finish: Finish | None, dtype: DType, a: Align | None = None, b: Align | None = None
+) -> Ref:
+    return block(
+        "mote_arithmetic",
+        finish=finish_fields(finish, dtype),
+        a=_align_fields(a),
+        b=_align_fields(b),
+    )
+
+
+def clamp(finish: Finish | None) -> Ref:
+    low, high = (finish or Finish()).limits(FLOAT32)
+    return block("mote_clamp", low=float(low), high=float(high))
+
+
+def range_fields(finish: Finish, dtype: DType) -> dict[str, Any]:
+    low, high = finish.limits(dtype)
+    return {"zero_point": finish.zero_point, "low": low, "high": high}
+
+
+def channels(bias: Array, finish: Finish) -> Array:
+    """A mote_channel for each bias, as rows of bytes."""
+    table = np.zeros(len(bias), [("bias", "<i8"), ("multiplier", "<i4"), ("shift", "<i4")])
+    assert table.itemsize == abi.size_of("mote_channel")
+    table["bias"] = bias
+    if finish.rescale:
+        table["multiplier"], table["shift"] = finish.rescale.multiplier, finish.rescale.shift
+    return table.view(np.uint8).reshape(len(bias), table.itemsize)

@@ -1,0 +1,104 @@
+"""Reorders each straight run of steps to lower its peak, by a beam search over the valid orders."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from motevm.compiler.memory.liveness import Liveness, straight_runs
+from motevm.compiler.steps import Area, Buffer, Step
+
+_BEAM = 6
+_CHOICES = 6  # of the steps that are ready, how many to try
+
+
+def reordered(steps: Sequence[Step]) -> list[Step]:
+    lifetimes = Liveness(steps).lifetimes()
+    result: list[Step] = []
+    for run in straight_runs(steps):
+        result += (
+            _Search(steps, run, lifetimes).best_order() if len(run) > 2 else [steps[i] for i in run]
+        )
+    return result
+
+
+@dataclass(frozen=True)
+class _Partial:
+    peak: int
+    live: int
+    done: int
+    ready: tuple[int, ...]
+    last: int = -1
+    previous: _Partial | None = None
+
+
+class _Search:
+    """Steps are numbered from the run's start, and sets of them are bit masks."""
+
+    def __init__(
+        self, steps: Sequence[Step], run: range, lifetimes: dict[Buffer, tuple[int, int]]
+    ) -> None:
+        self.steps = [steps[index] for index in run]
+        self.needs = [0] * len(run)
+        self.enables: list[list[int]] = [[] for _ in run]
+        self.users: dict[Buffer, int] = defaultdict(int)
+        guard: list[int] = []
+        writer: dict[Buffer, int] = {}
+        readers: dict[Buffer, list[int]] = defaultdict(list)
+        for at, step in enumerate(self.steps):
+            earlier = {writer[buffer] for buffer in step.buffers if buffer in writer}
+            earlier.update(i for buffer in step.writes for i in readers.pop(buffer, ()))
+            earlier.update(guard)
+            if not step.writes:  # a check of sizes stays ahead of all that it may guard
+                guard = [at]
+            for other in earlier:
+                self.needs[at] |= 1 << other
+                self.enables[other].append(at)
+            for buffer in step.reads:
+                readers[buffer].append(at)
+            writer.update(dict.fromkeys(step.writes, at))
+            for buffer in step.buffers:
+                self.users[buffer] |= 1 << at
+        scratch = [buffer for buffer in self.users if buffer.area is Area.SCRATCH]
+        self.born = {buffer for buffer in scratch if lifetimes[buffer][0] >= run.start}
+        self.dying = {buffer for buffer in scratch if lifetimes[buffer][1] < run.stop}
+
+    def _after(self, state: _Partial, at: int) -> _Partial:
+        step, done = self.steps[at], state.done | 1 << at
+        taken = sum(
+            b.size for b in step.writes if b in self.born and not self.users[b] & state.done
+        )
+        freed = [
+            b for b in step.buffers if b in self.dying and self.users[b] & done == self.users[b]
+        ]
+        shared = (
+            min(y.size - lead, x.size, y.size) for (y, x), lead in step.leads.items() if x in freed
+        )
+        peak = state.live + taken - max(0, *shared, 0)
+        fresh = [
+            other for other in self.enables[at] if self.needs[other] & done == self.needs[other]
+        ]
+        ready = (*fresh, *(other for other in state.ready if other != at))
+        live = state.live + taken - sum(buffer.size for buffer in freed)
+        return _Partial(max(state.peak, peak), live, done, ready, at, state)
+
+    def best_order(self) -> list[Step]:
+        roots = tuple(at for at, needs in enumerate(self.needs) if not needs)
+        given = start = _Partial(0, 0, 0, roots)
+        beam = [start]
+        for at in range(len(self.steps)):
+            given = self._after(given, at)
+            options = [
+                self._after(state, choice) for state in beam for choice in state.ready[:_CHOICES]
+            ]
+            options.sort(key=lambda state: (state.peak, state.live, state.last), reverse=True)
+            beam = list({state.done: state for state in options}.values())
+            beam = sorted(beam, key=lambda state: (state.peak, state.live, state.last))[:_BEAM]
+        if given.peak <= beam[0].peak:
+            return self.steps
+        order, state = [], beam[0]
+        while state.previous:
+            order.append(self.steps[state.last])
+            state = state.previous
+        return order[::-1]

@@ -1,0 +1,103 @@
+"""Plans one entry's scratch memory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from motevm.compiler.memory.coalescing import Home, coalesce
+from motevm.compiler.memory.liveness import Liveness
+from motevm.compiler.memory.ordering import reordered
+from motevm.compiler.memory.placement import Block, Leads, aligned, place
+from motevm.compiler.memory.streaming import Streaming
+from motevm.compiler.steps import Area, Buffer, Step
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: list[Step]
+    homes: dict[Buffer, Home]
+    offsets: dict[Buffer, int]  # of each scratch buffer that is a home
+    lifetimes: dict[Buffer, tuple[int, int]]
+    scratch_bytes: int
+
+    def bytes_in_use(self) -> list[int]:
+        """At each step, how much of the scratch holds something."""
+        starting: list[list[Buffer]] = [[] for _ in self.steps]
+        for buffer, (first, _) in self.lifetimes.items():
+            starting[first].append(buffer)
+        totals, live = [], list[Buffer]()
+        for index, begun in enumerate(starting):
+            live = [buffer for buffer in live if self.lifetimes[buffer][1] >= index] + begun
+            total = end = 0
+            for start, size in sorted((self.offsets[buffer], buffer.size) for buffer in live):
+                total, end = total + max(start + size - max(start, end), 0), max(end, start + size)
+            totals.append(total)
+        return totals
+
+
+def plan_memory(steps: Sequence[Step], least_ram: bool, limit: int | None) -> Plan:
+    """The fastest plan within `limit`. With `least_ram`, or if none is within it, the smallest."""
+    steps = reordered(steps)
+    fused = Streaming(steps, adds_only=True)
+    fastest = _place(fused.within(fused.least_peak()))
+    if not least_ram and (limit is None or fastest.scratch_bytes <= limit):
+        return fastest
+    streaming = Streaming(steps, adds_only=False)
+    least = streaming.least_peak()
+    target = least if least_ram or limit is None else limit
+    # Chains are chosen by estimate, so aim lower by each miss until the placement fits.
+    while limit is not None and target > least:
+        plan = _place(streaming.within(target))
+        if plan.scratch_bytes <= limit:
+            return plan
+        target -= max(plan.scratch_bytes - limit, target // 32)
+    return min(fastest, _place(streaming.within(least)), key=lambda plan: plan.scratch_bytes)
+
+
+def _place(steps: list[Step]) -> Plan:
+    # Writing into a larger buffer saves a copy, but makes that buffer exist earlier.
+    nested = _place_coalesced(*coalesce(steps, nest=True))
+    if all(buffer.size == home.size for buffer, (home, _) in nested.homes.items()):
+        return nested
+    apart = _place_coalesced(*coalesce(steps, nest=False))
+    return apart if apart.scratch_bytes < nested.scratch_bytes else nested
+
+
+def _place_coalesced(steps: list[Step], homes: dict[Buffer, Home]) -> Plan:
+    lifetimes = Liveness([_in_homes(step, homes) for step in steps]).lifetimes()
+    lifetimes = {buffer: life for buffer, life in lifetimes.items() if buffer.size}
+    numbers = {buffer: number for number, buffer in enumerate(lifetimes)}
+    leads: Leads = {}
+    for index, step in enumerate(steps):
+        for (result, source), lead in _leads_between_homes(step, homes).items():
+            if (
+                result in lifetimes
+                and source in lifetimes
+                and lifetimes[result][0] == index == lifetimes[source][1]
+            ):
+                leads[numbers[result], numbers[source]] = aligned(max(lead, 0))
+    blocks = [Block(aligned(buffer.size), *life) for buffer, life in lifetimes.items()]
+    offsets, height = place(blocks, leads)
+    return Plan(steps, homes, dict(zip(lifetimes, offsets, strict=True)), lifetimes, height)
+
+
+def _in_homes(step: Step, homes: dict[Buffer, Home]) -> Step:
+    reads, writes = ([homes[buffer][0] for buffer in side] for side in (step.reads, step.writes))
+    return replace(step, reads=reads, writes=writes, replaces=None)
+
+
+def _leads_between_homes(step: Step, homes: dict[Buffer, Home]) -> dict[tuple[Buffer, Buffer], int]:
+    """Two homes may overlap only as far as every pair of their buffers in this step allows."""
+    leads: dict[tuple[Buffer, Buffer], int] = {}
+    barred = set()
+    for result in step.writes if step.leads else ():
+        for source in step.buffers:
+            (upper, source_at), (lower, result_at) = homes[source], homes[result]
+            lead = step.leads.get((result, source))
+            if lead is None or upper is lower or upper.area is not Area.SCRATCH:
+                barred.add((lower, upper))
+            else:
+                lead += result_at - source_at
+                leads[lower, upper] = max(leads.get((lower, upper), lead), lead)
+    return {pair: lead for pair, lead in leads.items() if pair not in barred}

@@ -1,0 +1,84 @@
+"""Picks the chains to stream: the fewest steps that keep the estimated peak under a target."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import accumulate
+
+from motevm.compiler.memory.chains import Chain
+from motevm.compiler.memory.liveness import Liveness
+from motevm.compiler.steps import Step
+
+_LONGEST_CHAIN = 48
+_RESIDUAL_ADDS = ("ADD_TABLES_S8", "ADD_S8", "ADD_S16", "ADD_F32")
+
+
+class Streaming:
+    """With `adds_only`, the only chains are a layer and the addition that it feeds."""
+
+    def __init__(self, steps: Sequence[Step], adds_only: bool) -> None:
+        self._steps = steps
+        self._lifetimes = Liveness(steps).lifetimes()
+        born, freed = [0] * len(steps), [0] * len(steps)
+        for buffer, (first, last) in self._lifetimes.items():
+            born[first] += buffer.size
+            freed[last] += buffer.size
+        existing = [0, *accumulate(a - b for a, b in zip(born, freed, strict=True))]
+        alone = [existing[i] + born[i] - self._shared(i) for i in range(len(steps))]
+        ceiling = max(alone)
+        # peaks[i][n - 1] is the estimate for the n steps from i on, run as one.
+        self._peaks = [[peak] for peak in alone]
+        for first, peaks in enumerate(self._peaks):
+            following = steps[first + 1 : first + (2 if adds_only else _LONGEST_CHAIN)]
+            if adds_only and not all(
+                s.rows and s.rows.record.opcode in _RESIDUAL_ADDS for s in following
+            ):
+                continue
+            chain = Chain(first, self._lifetimes)
+            if chain.extend(steps[first]):
+                for step in following:
+                    if not chain.extend(step) or chain.ring_bytes > ceiling:
+                        break
+                    peaks.append(existing[first] + chain.extra_bytes())
+
+    def _shared(self, index: int) -> int:
+        leads, lives = self._steps[index].leads, self._lifetimes
+        overlaps = [
+            min(result.size - lead, result.size, source.size)
+            for (result, source), lead in leads.items()
+            if source in lives and result in lives and lives[source][1] == index
+        ]
+        return max([0, *overlaps])
+
+    def least_peak(self) -> int:
+        best = [0.0] + [math.inf] * len(self._steps)
+        for first, peaks in enumerate(self._peaks):
+            for end, peak in enumerate(peaks, first + 1):
+                best[end] = min(best[end], max(best[first], peak))
+        return int(best[-1])
+
+    def within(self, target: int) -> list[Step]:
+        """The steps, with chains merged. The target is at least `least_peak`."""
+        # For each prefix: the steps streamed, the sum of the peaks, and where its last group starts.
+        best = [(0.0, 0, 0)] + [(math.inf, 0, 0)] * len(self._steps)
+        for first, peaks in enumerate(self._peaks):
+            streamed, total, _ = best[first]
+            for count, peak in enumerate(peaks, 1):
+                if peak <= target:
+                    option = (streamed + count * (count > 1), total + peak * count, first)
+                    best[first + count] = min(best[first + count], option)
+        steps, end = [], len(self._steps)
+        while end:
+            first = best[end][2]
+            steps.append(self._merged(first, end))
+            end = first
+        return steps[::-1]
+
+    def _merged(self, first: int, end: int) -> Step:
+        if end - first == 1:
+            return self._steps[first]
+        chain = Chain(first, self._lifetimes)
+        for step in self._steps[first:end]:
+            chain.extend(step)
+        return chain.as_step()

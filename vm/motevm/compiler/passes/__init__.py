@@ -1,0 +1,18 @@
+"""Rewrites a program into the form that lowers best. Integer results keep every bit."""
+
+from __future__ import annotations
+
+from motevm.compiler.kernels import Family
+from motevm.compiler.passes import folding, legalizing
+from motevm.compiler.passes.channels import prune_channels
+from motevm.compiler.passes.tables import Tabulator
+from motevm.program import Program
+from motevm.program.rewrite import rewrite
+from motevm.program.shapes import for_device
+
+
+def prepare(program: Program, family: Family, optimize: bool) -> Program:
+    program = for_device(program)
+    if optimize:
+        program = prune_channels(rewrite(program, [Tabulator(), *folding.RULES]))
+    return rewrite(program, legalizing.rules(family))

@@ -1,0 +1,129 @@
+"""The compiler's middle form: a flat list of steps over buffers that have no addresses yet."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from motevm.isa import Extent, Instruction
+
+
+class Area(Enum):
+    IMAGE = "image"
+    STATE = "state"
+    SCRATCH = "scratch"
+
+
+@dataclass(eq=False)
+class Buffer:
+    size: int
+    area: Area = Area.SCRATCH
+    alignment: int = 8
+    data: bytes = field(default=b"", repr=False)
+    is_port: bool = False
+
+
+@dataclass(frozen=True)
+class Ref:
+    buffer: Buffer
+    offset: Extent = 0
+
+    def __add__(self, offset: Extent) -> Ref:
+        return Ref(self.buffer, self.offset + offset)
+
+
+def stored(data: bytes) -> Ref:
+    """Bytes in the image. The writer keeps equal ones once."""
+    return Ref(Buffer(len(data), Area.IMAGE, data=data))
+
+
+class Label:
+    """A place in the code."""
+
+
+Token = tuple[str, int | Ref]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """One instruction of the image. Beside numbers, its fields may hold Refs, Labels and extents."""
+
+    opcode: str
+    layout: str
+    fields: dict[str, Any]
+    origin: Instruction | None = None
+    tokens: tuple[Token, ...] = ()  # what computes its run-time extents
+    label: Label | None = None
+
+
+@dataclass(frozen=True)
+class RowRead:
+    """Output row r reads the `reach` rows of `source` from r * stride - before on."""
+
+    operand: int
+    source: Ref
+    height: int
+    pitch: int
+    stride: int = 1
+    before: int = 0
+    reach: int = 1
+
+
+@dataclass(frozen=True)
+class RowForm:
+    """A step's record arranged to compute one row at a time."""
+
+    record: Record
+    height: int
+    result: Buffer
+    pitch: int  # 0 if the rows fold into one result, which `work` carries from row to row
+    reads: tuple[RowRead, ...]
+    whole_reads: tuple[Buffer, ...] = ()
+    work: Buffer | None = None
+
+
+@dataclass(frozen=True)
+class Move:
+    """All that a step does is copy one run of bytes."""
+
+    to: Ref
+    source: Ref
+    size: int
+
+
+@dataclass(eq=False)
+class Step:
+    """What the planner sees as one moment: every buffer that it names is in use throughout.
+
+    The exceptions are in `leads`: (result, source) -> n says that the result may overlap a source
+    that dies here, if it starts at least n bytes below it.
+    """
+
+    records: list[Record] = field(default_factory=list)
+    reads: list[Buffer] = field(default_factory=list)
+    writes: list[Buffer] = field(default_factory=list)
+    leads: dict[tuple[Buffer, Buffer], int] = field(default_factory=dict)
+    replaces: Buffer | None = None  # a buffer that it writes in full, ending its old value's life
+    move: Move | None = None
+    rows: RowForm | None = None
+    label: Label | None = None
+    target: Label | None = None
+    falls_through: bool = True
+
+    @property
+    def buffers(self) -> list[Buffer]:
+        return self.reads + self.writes
+
+    @property
+    def is_control(self) -> bool:
+        return bool(self.label or self.target) or not self.records or not self.falls_through
+
+
+def refs_in(value: Any) -> list[Ref]:
+    if isinstance(value, Ref):
+        return [value]
+    if isinstance(value, dict | list | tuple):
+        items = value.values() if isinstance(value, dict) else value
+        return [ref for item in items if not isinstance(item, int) for ref in refs_in(item)]
+    return []

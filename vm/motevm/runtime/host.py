@@ -1,0 +1,173 @@
+"""Runs a program in this process, through the C core. cffi releases the GIL during each call."""
+
+from __future__ import annotations
+
+import importlib
+from collections import OrderedDict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from motevm.compiler import Image, Options, link
+from motevm.device.targets import HOST_FAMILY
+from motevm.errors import MoteError
+from motevm.isa import Array, Dim
+from motevm.isa.extents import is_static
+from motevm.program import Port, Program
+from motevm.program.rewrite import rewrite
+from motevm.runtime.backend import AxisSizes, Backend, default_sizes
+
+_CACHED_LINKS = 16
+
+
+def _core() -> Any:
+    try:
+        return importlib.import_module("motevm._core")
+    except ImportError as error:
+        raise MoteError(f"the C core is not built ({error}); install the package again") from None
+
+
+def _aligned_bytes(size: int) -> Array:
+    return np.zeros(size // 8 + 1, np.uint64).view(np.uint8)[:size]
+
+
+def open_sizes(sizes: list[AxisSizes]) -> AxisSizes:
+    """The sizes of the axes that have no bound, over all entries."""
+    return {axis: size for entry in sizes for axis, size in entry.items() if axis.high is None}
+
+
+def host_image(program: Program, options: Options, sizes: AxisSizes) -> Image:
+    program = rewrite(program, axes=sizes) if sizes else program
+    return link(program, HOST_FAMILY, replace(options, keep_inputs=True))
+
+
+def on_host(program: Program, options: Options, limit: int) -> Backend:
+    if any(axis.high is None for entry in program.entries for axis in entry.axes):
+        return Relinking(program, options, limit)
+    return Host(host_image(program, options, {}), limit)
+
+
+class Host(Backend):
+    def __init__(self, image: Image, limit: int) -> None:
+        self.image, self._ffi, self._lib = image, _core().ffi, _core().lib
+        self._code, self.state, self._scratch = map(
+            _aligned_bytes, (len(image.data), image.state_bytes, image.scratch_bytes)
+        )
+        self._code[:] = np.frombuffer(image.data, np.uint8)
+        code, state, scratch = map(self._ffi.from_buffer, (self._code, self.state, self._scratch))
+        ops, position = self._lib.all_ops(), self._ffi.new("uint32_t *")
+        image.require_success(self._lib.mote_check(code, len(code), ops, position), position[0])
+        self._vm = self._ffi.new("mote_vm *")
+        self._require(
+            self._lib.mote_init(self._vm, code, ops, state, len(state), scratch, len(scratch))
+        )
+        self._lib.mote_set_limit(self._vm, limit)
+        self._entry = 0
+        self._fixed_views: dict[tuple[int, bool], list[Array]] = {}
+
+    @property
+    def arena_bytes(self) -> int:
+        return self.image.arena_bytes
+
+    def resize(self, entry: int, sizes: AxisSizes) -> None:
+        self._select(entry)
+        for index, port in enumerate(self.image.program.entries[entry].inputs):
+            for axis, extent in enumerate(port.shape):
+                if isinstance(extent, Dim):
+                    self._require(self._lib.mote_resize(self._vm, index, axis, sizes[extent]))
+
+    def inputs(self, entry: int) -> list[Array]:
+        return self._fixed_views.get((entry, True)) or self._views(entry, True)
+
+    def outputs(self, entry: int) -> list[Array]:
+        return self._fixed_views.get((entry, False)) or self._views(entry, False)
+
+    def invoke(self, entry: int) -> None:
+        if entry != self._entry:
+            self._select(entry)
+        if status := self._lib.mote_run(self._vm):
+            self._require(status)
+
+    def reset(self) -> None:
+        self._require(self._lib.mote_reset(self._vm))
+
+    def _select(self, entry: int) -> None:
+        self._require(self._lib.mote_select(self._vm, entry))
+        self._entry = entry
+
+    def _require(self, status: int) -> None:
+        if status:
+            self.image.require_success(status, self._lib.mote_instruction(self._vm))
+
+    def _views(self, entry: int, are_inputs: bool) -> list[Array]:
+        self._select(entry)
+        chosen = self.image.program.entries[entry]
+        ports = chosen.inputs if are_inputs else chosen.outputs
+        describe = self._lib.mote_input if are_inputs else self._lib.mote_output
+        views = [self._view(describe, index, port) for index, port in enumerate(ports)]
+        if all(is_static(port.shape) for port in ports):
+            self._fixed_views[entry, are_inputs] = views
+        return views
+
+    def _view(self, describe: Any, index: int, port: Port) -> Array:
+        tensor = self._ffi.new("mote_tensor *")
+        self._require(describe(self._vm, index, tensor))
+        start = int(self._ffi.cast("uintptr_t", tensor.data)) - self._scratch.ctypes.data
+        shape = tuple(tensor.shape)[: tensor.rank]
+        return self._scratch[start : start + tensor.bytes].view(port.dtype).reshape(shape)
+
+
+class Relinking(Backend):
+    """Links again for each size of the open axes, and hands the state from one image to the next."""
+
+    def __init__(self, program: Program, options: Options, limit: int) -> None:
+        self._program, self._options, self._limit = program, options, limit
+        self._sizes = open_sizes([default_sizes(entry) for entry in program.entries])
+        self._hosts: OrderedDict[tuple[int, ...], Host] = OrderedDict()
+        self._latest: Host | None = None
+
+    @property
+    def _host(self) -> Host:
+        # Linked late, since the model may not make sense at its axes' least sizes.
+        key = tuple(self._sizes.values())
+        if key not in self._hosts:
+            self._hosts[key] = Host(
+                host_image(self._program, self._options, self._sizes), self._limit
+            )
+            if len(self._hosts) > _CACHED_LINKS:
+                self._hosts.popitem(last=False)
+        self._hosts.move_to_end(key)
+        host = self._hosts[key]
+        if self._latest and self._latest is not host:
+            _hand_over_state(self._latest, host)
+        self._latest = host
+        return host
+
+    @property
+    def arena_bytes(self) -> int:
+        return self._host.arena_bytes
+
+    def resize(self, entry: int, sizes: AxisSizes) -> None:
+        self._sizes |= open_sizes([sizes])
+        self._host.resize(entry, sizes)
+
+    def inputs(self, entry: int) -> list[Array]:
+        return self._host.inputs(entry)
+
+    def invoke(self, entry: int) -> None:
+        self._host.invoke(entry)
+
+    def outputs(self, entry: int) -> list[Array]:
+        return self._host.outputs(entry)
+
+    def reset(self) -> None:
+        if self._latest:
+            self._latest.reset()
+
+
+def _hand_over_state(old: Host, new: Host) -> None:
+    for state, source in old.image.state_offsets.items():
+        if (target := new.image.state_offsets.get(state)) is not None:
+            size = state.initial.array.nbytes
+            new.state[target : target + size] = old.state[source : source + size]
