@@ -111,6 +111,15 @@ def test_spectra(size, onesided):
     assert ("Fft" in listing(net.check(y))) == (size == 16)
 
 
+@pytest.mark.parametrize("mode", ["reflect", "wrap", "edge"])
+@pytest.mark.parametrize("widths", [(0, 2), (2, 0), (3, 3), (5, 9)])
+def test_padding_with_a_tensors_own_elements(mode, widths):
+    net = Net()
+    model = net.model(net.Pad(net.input(2, 4), [0, widths[0], 0, widths[1]], mode=mode))
+    ((got,),) = support.run_everywhere(load(model), [net.samples])
+    support.assert_same(got, np.pad(net.samples[0], [(0, 0), widths], mode))
+
+
 def test_sequences():
     net = Net()
     rows = net.SplitToSequence(net.input(3, 4), keepdims=0)

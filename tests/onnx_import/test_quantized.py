@@ -137,6 +137,29 @@ def stored_weights(net, *shape):
     return net.DequantizeLinear(levels, scales, np.zeros(shape[0], np.int8), axis=0)
 
 
+def test_a_constant_with_huge_elements_does_not_swamp_its_small_ones():
+    net = Net()
+    grid = 0.02, np.int8(0)
+    x = net.DequantizeLinear(net.QuantizeLinear(net.input(8, 4), *grid), *grid)
+    y = net.QuantizeLinear(net.Add(x, np.float32([0.1, -0.14, 0.04, -1e4])), *grid)
+    check(net.model(net.DequantizeLinear(y, *grid)), net, steps=0)
+
+
+def test_int16_activations():
+    net = Net(opset=21)
+    grid = 1e-4, np.int16(-30000)
+
+    def rounded(x):
+        return net.DequantizeLinear(net.QuantizeLinear(x, *grid), *grid)
+
+    x = rounded(net.input(sample=net.random.uniform(0, 6, (1, 3, 5, 5)).astype(np.float32)))
+    y = net.Conv(rounded(net.Add(x, x)), stored_weights(net, 4, 3, 1, 1))
+    square = net.DequantizeLinear(net.QuantizeLinear(net.Mul(x, x), 2e-3, np.int16(0)), 2e-3)
+    for output in (rounded(y), square):
+        program = check(net.model(output), net)
+        assert {op.a.dtype for op in operations(program, isa.Arithmetic)} == {isa.INT16}
+
+
 def test_uint8_ports_keep_their_type_and_scale():
     net = Net()
     pixels = net.input(sample=net.random.integers(0, 256, (1, 3, 6, 6)).astype(np.uint8))

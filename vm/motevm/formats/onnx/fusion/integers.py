@@ -231,7 +231,7 @@ def store_weights(sweep: Sweep, op: Op) -> Tensor | None:
 
 
 def _operand(e: GraphEmitter, x: Tensor) -> Stored | None:
-    """A constant is rounded to 16 bits, which is far finer than any 8-bit result."""
+    """A constant is rounded to 16 bits."""
     if x.data is None or not x.data.size or not np.isfinite(x.data).all():
         return _stored(e, x)
     scale = float(np.abs(x.data).max() or 1) / (2**15 - 1)
@@ -251,16 +251,22 @@ def _arithmetic(sweep: Sweep, op: isa.Arithmetic, target: Target) -> Tensor | No
         return None  # a function of one value, which the compiler makes a table of
     if not (a := _operand(e, op.a)) or not (b := _operand(e, op.b)):
         return None
+    for rounded, other in ((a, b), (b, a)):
+        gain = other.scale * 256**other.tensor.dtype.size if op.function is _B.MUL else 1
+        if rounded.tensor.data is not None and 16 * rounded.scale * gain > target.scale:
+            return None  # such as a mask of -10000, beside which its other elements would vanish
+    rounding = Rounding.DOUBLE
     if op.function is _B.MUL:
         aligns, unit = [Align(a.zero), Align(b.zero)], a.scale * b.scale
+        rounding = Rounding.SHORT if a.tensor.dtype == b.tensor.dtype == INT16 else Rounding.SINGLE
     else:
         shift = 20 if a.tensor.dtype == b.tensor.dtype == INT8 else 15
         common = 2 * max(a.scale, b.scale)
         aligns = [Align(x.zero, shift, Rescale.of(x.scale / common)) for x in (a, b)]
         unit = common / 2**shift
         if target.scale < 16 * unit:
-            return None  # such as a mask of -1e9, beside which the other operand would vanish
-    finish = target.finish(unit)
+            return None  # the sum would be coarser than the result
+    finish = target.finish(unit, rounding)
     return e.emit(
         isa.Arithmetic(op.function, a.tensor, b.tensor, aligns[0], aligns[1], target.dtype, finish)
     )

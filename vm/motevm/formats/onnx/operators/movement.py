@@ -92,7 +92,9 @@ def _extend(x: Value, axis: int, before: Extent, after: Extent, mode: str) -> Va
         ends = (x.narrow(axis, None, 1), before), (x.narrow(axis, -1, None), after)
         head, tail = (end.broadcast(*x.shape[:axis], n, *x.shape[axis + 1 :]) for end, n in ends)
     elif isinstance(size, int) and max(static([before, after], "the padding")) >= size:
-        laps = np.pad(np.arange(size), static([before, after]), mode)  # type: ignore[call-overload]
+        places = arrays.iota(x, before + size + after).array - before
+        period = size if mode == "wrap" else max(2 * size - 2, 1)
+        laps = places % period if mode == "wrap" else np.minimum(places % period, -places % period)
         return x.take(axis, x.constant(laps, INT32))
     else:
         if mode == "wrap":

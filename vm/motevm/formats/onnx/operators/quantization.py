@@ -105,9 +105,10 @@ def _accumulator_bias(bias: Value | None, x_scale: Value, weight_scale: Value) -
 
 @operator("QLinearConv")
 def qlinear_conv(node: Node, *inputs: Value) -> Value:
-    x, w, (scale, zero, *bias) = inputs[:3], inputs[3:6], inputs[6:]
-    offset = _accumulator_bias(bias[0], x[1], w[1]) if bias else None
-    return quantize(node, node.call("Conv", _real(*x), _real(*w), offset), scale, zero)  # type: ignore[arg-type]
+    x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, *bias = inputs
+    offset = _accumulator_bias(bias[0], x_scale, w_scale) if bias else None
+    y = node.call("Conv", _real(x, x_scale, x_zero), _real(w, w_scale, w_zero), offset)
+    return quantize(node, y, scale, zero)
 
 
 @operator("QLinearMatMul")

@@ -73,13 +73,15 @@ def _recur(
     x: Value,
     w: Value,
     r: Value,
-    bias: Value | None,
-    lengths: Value | None,
-    *initial: Value | None,
+    bias: Value | None = None,
+    lengths: Value | None = None,
+    h: Value | None = None,
+    *other_states: Value | None,
 ) -> tuple[Value, ...]:
     """Run `step(cell, x_t, *state)` over time in each direction. The first state is the output."""
     direction = node.choice("direction", "forward", "reverse", "bidirectional")
     backwards = {"forward": [False], "reverse": [True]}.get(direction, [False, True])
+    initial = (h, *other_states)
     if batch_first := node.get("layout", 0):
         x = x.move_axis(0, 1)
         initial = tuple(state and state.move_axis(0, 1) for state in initial)
@@ -88,9 +90,10 @@ def _recur(
     bias = bias or x.constant(0).broadcast(len(backwards), 2 * gates).folded()
     runs = []
     for d, backward in enumerate(backwards):
-        weights = (matrix.at(0, d).transpose(1, 0) for matrix in (w, r))
-        biases = arrays.split(bias.at(0, d), 0, [gates, gates])
-        cell = Cell(d, size, *weights, *biases, activations[d * len(defaults) :])  # type: ignore[call-arg, arg-type]
+        from_input, from_state = (matrix.at(0, d).transpose(1, 0) for matrix in (w, r))
+        input_bias, state_bias = arrays.split(bias.at(0, d), 0, [gates, gates])
+        functions = activations[d * len(defaults) :]
+        cell = Cell(d, size, from_input, from_state, input_bias, state_bias, functions)
         state = [s.at(0, d) if s else x.constant(0).broadcast(batch, size) for s in initial]
         runs.append(_scan(x, state, lengths, backward, cell, step))
     outputs, *finals = zip(*runs, strict=True)
@@ -130,31 +133,15 @@ def _scan(
 
 
 @operator("RNN")
-def rnn(
-    node: Node,
-    x: Value,
-    w: Value,
-    r: Value,
-    bias: Value | None = None,
-    lengths: Value | None = None,
-    h: Value | None = None,
-) -> tuple[Value, ...]:
+def rnn(node: Node, *inputs: Value) -> tuple[Value, ...]:
     def step(cell: Cell, x: Value, h: Value) -> list[Value]:
         return [cell.activations[0](_clipped(node, cell.gates(x, h)))]
 
-    return _recur(node, step, ["Tanh"], x, w, r, bias, lengths, h)
+    return _recur(node, step, ["Tanh"], *inputs)
 
 
 @operator("GRU")
-def gru(
-    node: Node,
-    x: Value,
-    w: Value,
-    r: Value,
-    bias: Value | None = None,
-    lengths: Value | None = None,
-    h: Value | None = None,
-) -> tuple[Value, ...]:
+def gru(node: Node, *inputs: Value) -> tuple[Value, ...]:
     def step(cell: Cell, x: Value, h: Value) -> list[Value]:
         (gate, squash, *_), sizes = cell.activations, [2 * cell.size, cell.size]
         x_gates, x_new = arrays.split(
@@ -174,7 +161,7 @@ def gru(
         candidate = squash(_clipped(node, x_new + h_new))
         return [candidate + update * (h - candidate)]
 
-    return _recur(node, step, ["Sigmoid", "Tanh"], x, w, r, bias, lengths, h)
+    return _recur(node, step, ["Sigmoid", "Tanh"], *inputs)
 
 
 @operator("LSTM")
