@@ -13,7 +13,7 @@ CORPUS = ROOT.parent / "shared" / "models"
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the outside corpus is not here")
 
 # The compiled targets that every feature is tested on.
-TARGETS = tuple(os.environ.get("MOTE_TEST_TARGETS", "").split())
+TARGETS = tuple(os.environ.get("MOTE_TEST_TARGETS", "host cortex-m4").split())
 
 
 def run_all(program, runs, target="host", **options):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from motevm.compiler.image import Image
-from motevm.compiler.kernels import FAMILIES
+from motevm.compiler.kernels import find_family
 from motevm.compiler.lowering import lower_entry, lower_reset
 from motevm.compiler.lowering.views import planned_bytes
 from motevm.compiler.memory import Plan, plan_memory
@@ -36,7 +36,7 @@ class Options:
 
 def link(program: Program, family_name: str, options: Options = Options()) -> Image:  # noqa: B008
     """Link for one kernel family. An open batch axis counts as 1."""
-    family = FAMILIES[family_name]
+    family = find_family(family_name)
     program = prepare(program, family, options.passes)
     states = {
         state: Buffer(planned_bytes(state.initial.type), Area.STATE) for state in program.states

@@ -1,12 +1,12 @@
-"""Kernel families: each pairs a folder of csrc/kernels with the packers for its tiles."""
+"""Kernel families: each pairs a folder of csrc/kernels with a module here that packs for it."""
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from motevm import abi
-from motevm.compiler.kernels import arm_dsp, portable
 from motevm.compiler.kernels.channels import (
     FAST_SHIFTS,
     FAST_SUM,
@@ -16,13 +16,13 @@ from motevm.compiler.kernels.channels import (
 )
 
 __all__ = [
-    "FAMILIES",
     "FAST_SHIFTS",
     "FAST_SUM",
     "Family",
     "FastChannels",
     "blocks_of",
     "fast_channels",
+    "find_family",
 ]
 
 
@@ -37,10 +37,6 @@ class Family:
         return abi.tiles(self.name)
 
 
-FAMILIES = {
-    family.name: family
-    for family in (
-        Family("portable", portable.pack_gemm, portable.pack_depthwise),
-        Family("arm_dsp", arm_dsp.pack_gemm, arm_dsp.pack_depthwise),
-    )
-}
+def find_family(name: str) -> Family:
+    packers = importlib.import_module(f"{__name__}.{name}")
+    return Family(name, packers.pack_gemm, packers.pack_depthwise)

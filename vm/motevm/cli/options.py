@@ -1,0 +1,131 @@
+"""The flags that the commands share, and what they select."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from motevm.compiler import Image, Options
+from motevm.device import TARGETS, Device, find_device
+from motevm.errors import MoteError, require
+from motevm.formats import load
+from motevm.isa import Dim
+from motevm.program import Program
+from motevm.program.shapes import AskedShape, Shapes
+from motevm.runtime import VM
+from motevm.runtime.backend import default_sizes
+from motevm.runtime.host import host_image, open_sizes
+
+Model = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A .tflite, .onnx, .mote or .masm file.")
+]
+Target = Annotated[
+    str | None, typer.Option(metavar="T", help=f"host, emulator, {', '.join(TARGETS)}.")
+]
+Board = Annotated[
+    str | None, typer.Option(metavar="B", help="A board other than the target's default.")
+]
+Optimize = Annotated[str, typer.Option(metavar="speed|ram", help="What to plan the memory for.")]
+RamLimit = Annotated[
+    str | None,
+    typer.Option(metavar="N", help="Take the fastest plan within N bytes, as in 64K or 1M."),
+]
+Shape = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="x=1,1..200,13", help="An input's shape; a..b is a run-time axis. Repeatable."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT...", help=".npy, .npz, raw .bin or pictures: in order, or as NAME=FILE."
+    ),
+]
+Pixels = Annotated[
+    tuple[float, float] | None,
+    typer.Option(
+        metavar="LOW HIGH",
+        help="The real values of pixels 0 and 255. By default they span an integer type, or 0 to 1.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A model, and where and how to run it."""
+
+    model: Path
+    target: str | None
+    board: str | None
+    optimize: str
+    ram_limit: str | None
+    shape: list[str] | None
+
+    @cached_property
+    def program(self) -> Program:
+        return load(self.model, parse_shapes(self.shape))
+
+    @cached_property
+    def device(self) -> Device | None:
+        return find_device(self.target, self.board)
+
+    @cached_property
+    def options(self) -> Options:
+        return Options(
+            self.optimize, None if self.ram_limit is None else parse_bytes(self.ram_limit)
+        )
+
+    @property
+    def target_name(self) -> str:
+        return self.device.target.name if self.device else self.target or "host"
+
+    def image(self) -> Image:
+        if self.device:
+            return self.device.link(self.program, self.options)
+        sizes = open_sizes([default_sizes(entry) for entry in self.program.entries])
+        return host_image(self.program, self.options, sizes)
+
+    def vm(self) -> VM:
+        return VM(
+            self.program,
+            self.target,
+            self.optimize,
+            ram_limit=self.options.ram_limit,
+            board=self.board,
+        )
+
+
+def parse_bytes(text: str) -> int:
+    found = re.fullmatch(r"(\d+(?:\.\d+(?=\s*[km]))?)\s*(?:([km])i?)?b?", text.strip().lower())
+    if not found:
+        raise MoteError(f"--ram-limit {text}: expected a number of bytes, such as 20000, 64K or 1M")
+    return int(float(found[1]) * {None: 1, "k": 2**10, "m": 2**20}[found[2]])
+
+
+def parse_shapes(flags: list[str] | None) -> Shapes | None:
+    if not flags:
+        return None
+    pairs = [flag.rpartition("=")[::2] for flag in flags]
+    shapes = [_parse_shape(text) for _, text in pairs]
+    names = [name.strip() for name, _ in pairs]
+    if not any(names):
+        return shapes
+    require(all(names), "--shape: name every input, or none")
+    require(len(set(names)) == len(names), "--shape: an input is named twice")
+    return dict(zip(names, shapes, strict=True))
+
+
+def _parse_shape(text: str) -> AskedShape:
+    extents: list[int | Dim] = []
+    for part in filter(str.strip, re.split("[,x]", text.strip("()[] ").lower())):
+        if not (found := re.fullmatch(r"\s*(\d+)\s*(?:\.\.\s*(\d+)\s*)?", part)):
+            raise MoteError(f"--shape: '{part}' is neither a size nor a range; write x=1,1..200,13")
+        extents.append(Dim(int(found[1]), int(found[2])) if found[2] else int(found[1]))
+    return extents
