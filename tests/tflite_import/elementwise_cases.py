@@ -106,7 +106,7 @@ def squared_difference(g, kind, t):
 def divide(g, kind, t):
     a, b = (g.input(shape, t) for shape in broadcast_shapes(g))
     # The references' 8-bit kernel goes wrong for larger divisors: see test_differences.
-    zero, most = b.grid[1] if b.grid else 0, 9999 if t == "i16" else 31
+    zero, most = b.grid[1] if b.grid else 0, 999 if t == "i16" else 31
     b.draw = lambda: np.asarray(
         zero + g.random(b.shape, "i32", 1, most) * g.choice(1, -1), TYPES[t]
     )

@@ -84,6 +84,23 @@ def test_slices_with_an_ellipsis_new_axes_and_run_time_starts():
     assert [port.shape for port in program.outputs] == [(1, 2, 4), (2, 3, 1), (2, 1, 3)]
 
 
+def test_a_slice_size_of_minus_one_may_arrive_at_run_time():
+    g = new_graph()
+    x = g.input((6,))
+    g.op("SLICE", [x, g.input((1,), "i32"), g.input((1,), "i32")], g.like(x))
+    cuts = [(0, -1), (2, -1), (1, 3)]
+    assert_matches(g, run_litert, [[x.draw(), np.int32([a]), np.int32([b])] for a, b in cuts])
+
+
+def test_a_deep_network_before_a_product_of_activations():
+    g = new_graph()
+    y = x = g.input((2, 2))
+    for _ in range(1200):
+        y = g.op("NEG", [y], g.like(x))
+    g.outputs = [g.op("BATCH_MATMUL", [x, y], g.like(x), "BatchMatMul")]
+    assert operations(load(g))[-1] == "MatMul"
+
+
 @pytest.mark.parametrize("t", ["f32", "i8", "u8"])
 @pytest.mark.parametrize("rank", [3, 4])
 def test_the_space_to_batch_sandwich_becomes_a_dilated_convolution(t, rank):

@@ -9,7 +9,7 @@ import numpy as np
 from motevm import isa
 from motevm.isa import INT8, INT32, INT64, Align, DType, Finish, Reduction, Tensor
 from motevm.isa import BinaryFunction as F
-from motevm.program import Emitter
+from motevm.program import Emitter, idioms
 
 
 def q31(real: float) -> int:
@@ -77,10 +77,11 @@ class Fixed:
         return Fixed(self.e, self.e.emit(op))
 
     def bit_length(self) -> Fixed:
-        """For numbers below 2**32, in a tensor whose last axis has extent 1."""
-        counts = self.e.constant(np.arange(32), INT8)
-        rest = isa.Arithmetic(F.SHIFT_RIGHT, self.tensor, counts, dtype=INT8, finish=Finish(high=1))
-        return Fixed(self.e, self.e.emit(rest)).row_sums()
+        """For numbers from 0 to 2**32 - 1: how many shifts leave something."""
+        e, x = self.e, self.tensor
+        column, counts = idioms.reshape(e, x, (x.count, 1)), e.constant(np.arange(32), INT8)
+        rest = isa.Arithmetic(F.SHIFT_RIGHT, column, counts, dtype=INT8, finish=Finish(high=1))
+        return Fixed(e, idioms.reshape(e, Fixed(e, e.emit(rest)).row_sums().tensor, x.shape))
 
     def finished(self, dtype: DType, finish: Finish) -> Tensor:
         return self.e.emit(isa.TypeCvt(self.tensor, dtype, finish=finish))
@@ -99,7 +100,7 @@ def inverse_square_root(x: Fixed) -> tuple[Fixed, Fixed]:
     return (estimate @ q31(0.5**0.5)) << (0 - shift), shift.maximum(0)
 
 
-def _over_one_plus(x: Fixed) -> Fixed:
+def over_one_plus(x: Fixed) -> Fixed:
     """1 / (1 + x) for x in 0..1, in Q31: three Newton steps in Q29."""
     half = (x + 2**31) >> 1
     estimate = half @ q31(-8 / 17) + q31(12 / 17)
@@ -121,5 +122,5 @@ def logarithm(x: Fixed) -> Fixed:
     square = q @ q
     numerator = q @ r + q @ square @ q31(11 / 240 * centre)
     factor = q + square @ q31(centre / 20) + q31(2 / centre - centre)
-    quotient = numerator.halved(6) @ _over_one_plus(mean @ factor + q @ q31(centre / 4))
+    quotient = numerator.halved(6) @ over_one_plus(mean @ factor + q @ q31(centre / 4))
     return ((quarters << 23) @ q31(np.log(2)) + quotient).doubled(1)

@@ -124,9 +124,12 @@ class Node:
         """An input in the output's scale."""
         return scales.in_scale_of(self.e, self.input(position), self.output)
 
+    def constant_value(self, x: Tensor) -> Array | None:
+        return self.e.value(x) if x in self.importer.unfolded else x.data
+
     def array(self, position: int) -> Array:
         x = self.input(position)
-        if (values := self.e.value(x)) is None:
+        if (values := self.constant_value(x)) is None:
             raise MoteError(f"{x} must be a constant")
         return values
 
@@ -164,8 +167,8 @@ class Node:
         return self.e.constant(b"" if like.dtype.is_string else scales.zero_of(like), like.dtype)
 
 
-def is_data_dependent(extent: Extent | None) -> bool:
-    return extent is not None and any(isinstance(leaf, Scalar) for leaf in leaves(extent))
+def is_data_dependent(extent: Extent) -> bool:
+    return any(isinstance(leaf, Scalar) for leaf in leaves(extent))
 
 
 def _is_unbounded(extent: Extent) -> bool:

@@ -124,6 +124,8 @@ def activate(e: Emitter, x: Tensor, output: TensorInfo, clamp: Range) -> Tensor:
 def clip(e: Emitter, x: Tensor, clamp: Range) -> Tensor:
     """Keep the stored values within a range, in one instruction."""
     low, high = clamp
+    if low is not None and x.dtype.is_integer:
+        low = max(low, x.dtype.limits[0])
     if low is None and high is None:
         return x
     if low is None:

@@ -29,7 +29,7 @@ def stored_weights(
         # The first hybrid models call their int8 weights uint8.
         symmetric = isa.Quantization((scales.affine(info).scale,), (0,))
         weights = isa.constant(info.data.view(np.int8), INT8, info.name, symmetric)
-    elif weights.data is None and (values := node.e.value(weights)) is not None:
+    elif weights.data is None and (values := node.constant_value(weights)) is not None:
         weights = isa.constant(values, weights.dtype, weights.name, weights.quantization)
     if list(order) == sorted(order):
         return weights

@@ -6,7 +6,7 @@ import numpy as np
 
 from motevm import isa
 from motevm.formats.tflite import scales
-from motevm.formats.tflite.fixed import Fixed
+from motevm.formats.tflite.fixed import Fixed, over_one_plus
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.operators.conversions import from_real, real_values
 from motevm.formats.tflite.operators.unary import every_step
@@ -89,44 +89,51 @@ def add_many(node: Node) -> Tensor:
     return node.emit(isa.TypeCvt(total, node.output.dtype, finish=finish))
 
 
-def _through_float(node: Node, function: F) -> Tensor:
-    """For quantised operands where no reference has an integer kernel."""
-    a, b = (real_values(node, node.input(position)) for position in (0, 1))
-    y = from_real(node, node.binary(function, a, b))
-    return scales.activate(node.e, y, node.output, node.clamp)
-
-
 @operator("DIV", NUMERIC)
 def divide(node: Node) -> Tensor:
-    a, b, output, e = node.input(0), node.input(1), node.output, node.e
+    a, b, output = node.input(0), node.input(1), node.output
     if not is_quantized(a):
         return _plain(node, F.DIV)
-    if (a.dtype, b.dtype) != (INT8, INT8):
-        return _through_float(node, F.DIV)
-    # Tables normalise the dividend and invert the divisor, whose sign moves to the dividend.
     gain = rescale_by(affine(a).scale / (affine(b).scale * affine(output).scale))
-    divisors, dividends = every_step(b), np.arange(-255, 256)
+    normalize = _normalize_by_table if a.dtype == b.dtype == INT8 else _normalize
+    dividend, inverse, shift = normalize(node, a, b)
+    shift = (shift - gain.shift[0]).maximum(0).minimum(40)
+    quotient = (dividend @ inverse @ gain.multiplier[0]).halved(shift)
+    return quotient.finished(output.dtype, scales.finish(output, None, node.clamp))
+
+
+def _normalize(node: Node, a: Tensor, b: Tensor) -> tuple[Fixed, Fixed, Fixed]:
+    """(p, q, s) with a / b = p @ q / 2**s, in steps. p and q fill 32 bits, and q is positive."""
+    divisor = Fixed(node.e, b) - affine(b).zero
+    sign = (divisor >> 63) * 2 + 1
+    dividend, magnitude = (Fixed(node.e, a) - affine(a).zero) * sign, (divisor * sign).maximum(1)
+    spare, bits = 31 - dividend.maximum(-1 - dividend).bit_length(), magnitude.bit_length()
+    inverse = over_one_plus((magnitude << (32 - bits)) - 2**31)
+    return dividend << spare, inverse, spare + bits - 1
+
+
+def _normalize_by_table(node: Node, a: Tensor, b: Tensor) -> tuple[Fixed, Fixed, Fixed]:
+    e, divisors, dividends = node.e, every_step(b), np.arange(-255, 256)
     magnitudes = np.maximum(np.abs(divisors), 1)
     sign = node.lookup(b, np.where(divisors < 0, -1, 1), INT8)
-    inverse = Fixed(e, node.lookup(b, reciprocal(magnitudes), INT32))
-    shifts = np.where(divisors, bit_length(magnitudes) - 1 - gain.shift[0], -64)
     index = node.emit(
         isa.Arithmetic(F.MUL, a, sign, Align(affine(a).zero), None, INT32, Finish(zero_point=255))
     )
-    spare_bits = 31 - bit_length(np.where(dividends < 0, ~dividends, dividends))
-    normalized, spare = (
+    spare_bits = 31 - bit_length(np.maximum(dividends, ~dividends))
+    dividend, spare = (
         Fixed(e, node.emit(isa.IndexingMultiAxis(table, (index,))))
         for table in (e.constant(dividends << spare_bits, INT32), e.constant(spare_bits, INT8))
     )
-    shift = (spare + Fixed(e, node.lookup(b, shifts, INT8))).maximum(0).minimum(40)
-    quotient = (normalized @ inverse @ gain.multiplier[0]).halved(shift)
-    return quotient.finished(output.dtype, scales.finish(output, None, node.clamp))
+    inverse = Fixed(e, node.lookup(b, reciprocal(magnitudes), INT32))
+    return dividend, inverse, spare + Fixed(e, node.lookup(b, bit_length(magnitudes) - 1, INT8))
 
 
 @operator("FLOOR_DIV FLOOR_MOD POW", NUMERIC)
 def other_arithmetic(node: Node) -> Tensor:
-    convert = _through_float if is_quantized(node.input()) else _plain
-    return convert(node, F[node.kind])
+    if not is_quantized(node.input()):
+        return _plain(node, F[node.kind])
+    a, b = (real_values(node, node.input(position)) for position in (0, 1))
+    return from_real(node, node.binary(F[node.kind], a, b))
 
 
 @operator("MAXIMUM MINIMUM", NUMERIC)

@@ -127,7 +127,7 @@ def _range_length(node: Node) -> Extent:
     if node.input().dtype in INDICES:
         (start,), (limit,), (step,) = (node.extents(position, 1) for position in range(3))
         return node.settled([maximum(-((start - limit) // step), 0)])[0]
-    if any(node.e.value(node.input(position)) is None for position in range(3)):
+    if any(node.constant_value(node.input(position)) is None for position in range(3)):
         require(len(node.output.shape) == 1 and not node.output.open_axes, "its length is unknown")
         return node.output.shape[0]
     first, last, stride = (node.array(position).flat[0] for position in range(3))

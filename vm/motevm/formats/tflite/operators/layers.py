@@ -57,7 +57,7 @@ def convolution(node: Node) -> Tensor:
 
 
 def _is_computed(node: Node, x: Tensor | None) -> bool:
-    return x is not None and node.e.value(x) is None
+    return x is not None and node.constant_value(x) is None
 
 
 @operator("TRANSPOSE_CONV", REAL, operand=2)

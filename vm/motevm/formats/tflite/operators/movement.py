@@ -10,6 +10,7 @@ from motevm import isa
 from motevm.errors import require
 from motevm.formats.tflite import scales
 from motevm.formats.tflite.node import Node, is_data_dependent
+from motevm.formats.tflite.operators.slices import stop_after
 from motevm.formats.tflite.registry import PLAIN, operator
 from motevm.isa import INT32, Descriptor, Extent, Tensor
 from motevm.isa.extents import at_most, maximum
@@ -62,11 +63,13 @@ def _as_update(node: Node, parts: Sequence[Tensor], axis: int) -> Tensor | None:
         return None
     match node.e.producer(parts[0]), node.e.producer(parts[2]):
         case (
-            isa.SubTensor(x, [Descriptor(start=None, step=None, stop=start) as head]),
-            isa.SubTensor(other, [Descriptor(stop=None, step=None, start=stop) as tail]),
-        ) if x is other and head.axis == tail.axis == axis and start and stop:
-            if is_data_dependent(start) and stop - start == parts[1].shape[axis]:
-                window = Descriptor(axis, start=start, stop=stop)
+            isa.SubTensor(x, [Descriptor(start=None, step=None) as head]),
+            isa.SubTensor(other, [Descriptor(stop=None, step=None) as tail]),
+        ) if x is other and head.axis == tail.axis == axis and tail.start:
+            start = tail.start - parts[1].shape[axis]
+            is_adjacent = head.stop in (start, stop_after(0, start, x.shape[axis]))
+            if is_data_dependent(start) and is_adjacent:
+                window = Descriptor(axis, start=start, stop=tail.start)
                 return node.emit(isa.SetSubTensor(x, parts[1], (window,)))
     return None
 

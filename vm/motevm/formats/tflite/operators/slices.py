@@ -28,12 +28,17 @@ def _span(
     return Descriptor(axis, None, start or None, None if stop == x.shape[axis] else stop)
 
 
+def stop_after(start: Extent, size: Extent, whole: Extent) -> Extent | None:
+    """Where a SLICE ends. A size of -1 takes the rest, even if it is known only at run time."""
+    return None if size == -1 else start + size - minimum(size, 0) * (whole + 1)
+
+
 @operator("SLICE")
 def slice_by_size(node: Node) -> Tensor:
     x = node.input()
     spans = zip(node.extents(1, x.rank), node.extents(2, x.rank), strict=True)
     descriptors = (
-        _span(x, axis, start, None if size == -1 else start + size)
+        _span(x, axis, start, stop_after(start, size, x.shape[axis]))
         for axis, (start, size) in enumerate(spans)
     )
     return select(node, x, descriptors)

@@ -131,10 +131,10 @@ def rsqrt(node: Node) -> Tensor:
     gain = rescale_by(1 / (source.scale**0.5 * affine(output).scale) / 2**20)
 
     def inverse_root(x: Tensor) -> Tensor:
-        steps = Fixed(node.e, node.reshape(x, -1, 1)) - source.zero
+        steps = Fixed(node.e, x) - source.zero
         multiplier, shift = inverse_square_root(steps.maximum(1))
         q20 = (steps.number(1) << (20 - shift)) @ multiplier
-        y = node.reshape(q20.finished(dtype, scales.finish(output, gain)), *x.shape)
+        y = q20.finished(dtype, scales.finish(output, gain))
         largest = node.e.constant(dtype.limits[1], dtype)
         return node.emit(isa.Select(node.binary(F.GREATER, x, source.zero), y, largest))
 
