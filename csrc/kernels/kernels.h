@@ -3,9 +3,8 @@
  *
  * A family states its tiles in its own family.h, and the linker packs weights to match.
  *
- * The fast int8 kernels may assume what the linker has proved: results are int8, every rescale
- * rounds twice with a positive multiplier and a right shift of 1 to 23, and sums stay within 30
- * bits.
+ * The fast int8 kernels may assume what the linker has proved: results are int8, every rescale has
+ * a positive multiplier and a right shift of 1 to 23, and sums stay within 30 bits.
  */
 #ifndef MOTE_KERNELS_H
 #define MOTE_KERNELS_H
@@ -36,6 +35,14 @@ typedef void mote_gemm_kernel(const mote_gemm *job, const void *x, void *y, uint
 /* gemm_s8.c, the fast path. It stages a tile's rows in the panel before it writes their results,
  * so a result may replace its own row. Parameters: mote_range. */
 mote_gemm_kernel mote_gemm_s8;
+
+/* gemv_s8.c: the same for one row, with less code and a panel of MOTE_GEMV_PANEL_BYTES. Where
+ * MOTE_GEMV_RESULT_BYTES is 2, it can also give int16: rounded twice, with no zero point and no
+ * clamp. */
+mote_gemm_kernel mote_gemv_s8;
+#ifndef MOTE_HAS_GEMV
+enum { MOTE_GEMV_PANEL_BYTES = MOTE_GEMM_PANEL_BYTES, MOTE_GEMV_RESULT_BYTES = 1 };
+#endif
 
 /* dot.c: adds the products of one row with a block of four channels, laid out as
  * [depth / MOTE_DOT_DEPTH][4][MOTE_DOT_DEPTH]. */

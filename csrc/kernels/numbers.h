@@ -28,6 +28,11 @@ MOTE_INLINE int32_t mote_saturate(int64_t x) {
     return x == (int32_t)x ? (int32_t)x : x < 0 ? INT32_MIN : INT32_MAX;
 }
 
+/* The MOTE_FUNCTION bit that says how a compares with b. */
+MOTE_INLINE uint32_t mote_outcome(int64_t a, int64_t b) {
+    return a < b ? MOTE_FUNCTION_LESS : a > b ? MOTE_FUNCTION_GREATER : MOTE_FUNCTION_EQUAL;
+}
+
 /* Rounds down. The divisor is positive. */
 MOTE_INLINE int32_t mote_floor_divide(int32_t a, int32_t b) {
     return a < 0 ? ~(~a / b) : a / b;
@@ -39,24 +44,33 @@ MOTE_INLINE int32_t mote_average(int32_t sum, uint32_t count) {
     return (int32_t)(sum < 0 ? -size : size);
 }
 
-/* The product of two Q31 numbers, rounded half up. */
-MOTE_INLINE int32_t mote_multiply_high(int32_t a, int32_t b) {
+/* The product of two Q31 numbers, rounded half up or else down. */
+MOTE_INLINE int32_t mote_multiply_q31(int32_t a, int32_t b, int32_t rounds) {
 #if defined(__thumb__) && !defined(__thumb2__)
     /* With no long multiply, four half products beat the library's 64 by 64 bits. */
     uint32_t a_low = (uint16_t)a, b_low = (uint16_t)b;
     int32_t first = (a >> 16) * (int32_t)b_low + (int32_t)(a_low * b_low >> 16);
-    int32_t second = (b >> 16) * (int32_t)a_low + (1 << 14) + (first & 0x7FFF);
+    int32_t second = (b >> 16) * (int32_t)a_low + (rounds << 14) + (first & 0x7FFF);
     return (int32_t)((uint32_t)((a >> 16) * (b >> 16)) * 2 +
                      (uint32_t)((first >> 15) + (second >> 15)));
 #else
-    return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
+    return (int32_t)(((int64_t)a * b + (rounds << 30)) >> 31);
 #endif
 }
 
-/* x / 2^bits, rounded half away from zero, for 1 to 32 bits and x above INT32_MIN. */
-MOTE_INLINE int32_t mote_shift_rounding(int32_t x, int32_t bits) {
-    int32_t doubled = mote_wrapping_add(x, x >> 31) >> ((uint32_t)bits - 1) % 32;
+MOTE_INLINE int32_t mote_multiply_high(int32_t a, int32_t b) {
+    return mote_multiply_q31(a, b, 1);
+}
+
+/* x / 2^bits, rounded half up, for 1 to 32 bits. */
+MOTE_INLINE int32_t mote_shift_half_up(int32_t x, int32_t bits) {
+    int32_t doubled = x >> ((uint32_t)bits - 1) % 32;
     return doubled - (doubled >> 1);
+}
+
+/* The same, but half away from zero, for x above INT32_MIN. */
+MOTE_INLINE int32_t mote_shift_rounding(int32_t x, int32_t bits) {
+    return mote_shift_half_up(mote_wrapping_add(x, x >> 31), bits);
 }
 
 /* MOTE_ROUNDING_DOUBLE. */

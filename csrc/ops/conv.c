@@ -69,6 +69,20 @@ static uint32_t columns_between_patches(const mote_layer *layer) {
     return layer->across.dilation == 1 ? layer->across.stride : layer->across.taps;
 }
 
+MOTE_INLINE mote_gemm job_for(const mote_vm *vm, const mote_layer *layer, uint32_t depth_step) {
+    return (mote_gemm){
+        .weights = mote_at(vm, layer->weights),
+        .parameters = mote_at(vm, layer->parameters),
+        .panel = mote_at(vm, layer->work),
+        .depth =
+            (layer->down.taps * layer->across.taps * layer->inputs + depth_step - 1) & -depth_step,
+        .channels = layer->outputs,
+        .x_stride = 0,
+        .y_stride = layer->y.pixel,
+        .y_dtype = layer->y.dtype,
+    };
+}
+
 static mote_status convolve(mote_vm *vm, const mote_layer *layer, mote_gemm_kernel *kernel,
                             uint32_t element_bytes, uint32_t depth_step) {
     const mote_rows rows = mote_rows_due(vm, layer->schedule, layer->y.height);
@@ -76,17 +90,9 @@ static mote_status convolve(mote_vm *vm, const mote_layer *layer, mote_gemm_kern
         return MOTE_RUNNING;
     const uint32_t column = layer->down.taps * layer->inputs;
     source s = {vm, layer, 0, 0, layer->inputs * element_bytes, column * element_bytes};
-    const mote_gemm job = {
-        .weights = mote_at(vm, layer->weights),
-        .parameters = mote_at(vm, layer->parameters),
-        .panel = mote_at(vm, layer->work),
-        .depth = (column * layer->across.taps + depth_step - 1) & -depth_step,
-        .channels = layer->outputs,
-        .x_stride = layer->chunk ? columns_between_patches(layer) * s.column_bytes
-                                 : layer->across.stride * layer->x.pixel,
-        .y_stride = layer->y.pixel,
-        .y_dtype = layer->y.dtype,
-    };
+    mote_gemm job = job_for(vm, layer, depth_step);
+    job.x_stride = layer->chunk ? columns_between_patches(layer) * s.column_bytes
+                                : layer->across.stride * layer->x.pixel;
     for (; s.batch < layer->batches; s.batch++)
         for (s.row = rows.first; s.row < rows.end; s.row++) {
             uint8_t *y = mote_row(vm, &layer->y, s.batch, s.row);
@@ -152,13 +158,14 @@ static bool conv_fits(const mote_header *image, const mote_layer *layer, packing
 
 #define IS_INT8(dtype) ((dtype) == MOTE_INT8)
 #define IS_FLOAT(dtype) ((dtype) == MOTE_FLOAT32)
+#define FAST_BLOCK \
+    MOTE_INT8, MOTE_GEMM_DEPTH, MOTE_GEMM_CHANNELS, MOTE_GEMM_HEADER_BYTES, 1, sizeof(mote_range)
 #define INTEGER_BLOCK(weight_bytes) \
     MOTE_BLOCK, MOTE_BLOCK * sizeof(mote_channel), weight_bytes, sizeof(mote_finish), 0
 #define FLOAT_BLOCK(weight_bytes) \
     MOTE_BLOCK, MOTE_BLOCK * 2 * sizeof(float), weight_bytes, sizeof(mote_clamp), 0
 
-CONV(conv_s8, mote_gemm_s8, int8_t, IS_INT8, MOTE_INT8, MOTE_GEMM_DEPTH, MOTE_GEMM_CHANNELS,
-     MOTE_GEMM_HEADER_BYTES, 1, sizeof(mote_range), MOTE_GEMM_PANEL_BYTES)
+CONV(conv_s8, mote_gemm_s8, int8_t, IS_INT8, FAST_BLOCK, MOTE_GEMM_PANEL_BYTES)
 CONV(conv_s8_any, mote_gemm_s8_any, int8_t, mote_is_integer, MOTE_INT8, MOTE_DOT_DEPTH,
      INTEGER_BLOCK(1))
 CONV(conv_s8_w16, mote_gemm_s8_w16, int8_t, mote_is_integer, MOTE_INT8, 1, INTEGER_BLOCK(2))
@@ -168,3 +175,24 @@ CONV(conv_s16_w16, mote_gemm_s16_w16, int16_t, mote_is_integer, MOTE_INT16, 1, I
 CONV(conv_f32, mote_gemm_f32, float, IS_FLOAT, MOTE_FLOAT32, 1, FLOAT_BLOCK(4))
 CONV(conv_f32_w16, mote_gemm_f32_w16, float, IS_FLOAT, MOTE_FLOAT32, 1, FLOAT_BLOCK(2))
 CONV(conv_f32_w8, mote_gemm_f32_w8, float, IS_FLOAT, MOTE_FLOAT32, 1, FLOAT_BLOCK(1))
+
+/* A dense layer on one vector, which needs none of the addressing above. */
+mote_status mote_op_matvec_s8(mote_vm *vm, const void *record) {
+    const mote_layer *layer = record;
+    const mote_gemm job = job_for(vm, layer, MOTE_GEMM_DEPTH);
+    const void *x = mote_at(vm, layer->x.base);
+    if (layer->chunk) {
+        mote_copy_rows(mote_at(vm, layer->strip), 0, x, 0, 1, layer->inputs);
+        x = mote_at(vm, layer->strip);
+    }
+    mote_gemv_s8(&job, x, mote_at(vm, layer->y.base), 1);
+    return MOTE_RUNNING;
+}
+
+bool mote_check_matvec_s8(const mote_header *image, const void *record) {
+    const mote_layer *layer = record;
+    const mote_plane *x = &layer->x, *y = &layer->y;
+    return conv_fits(image, layer, (packing){FAST_BLOCK, MOTE_GEMV_PANEL_BYTES}) &&
+           layer->batches && x->height && x->width && y->height && y->width &&
+           (y->dtype == MOTE_INT8 || (y->dtype == MOTE_INT16 && MOTE_GEMV_RESULT_BYTES == 2));
+}

@@ -99,9 +99,6 @@ int64_t mote_combine(uint32_t function, int64_t a, int64_t b) {
     case MOTE_FUNCTION_XOR: return a ^ b;
     case MOTE_FUNCTION_SHIFT_LEFT: return (int64_t)(x << within(b, 0, 63));
     case MOTE_FUNCTION_SHIFT_RIGHT: return a >> within(b, 0, 63);
-    default:
-        return 0 != (function & (a < b   ? MOTE_FUNCTION_LESS
-                                 : a > b ? MOTE_FUNCTION_GREATER
-                                         : MOTE_FUNCTION_EQUAL));
+    default: return (function & mote_outcome(a, b)) != 0;
     }
 }

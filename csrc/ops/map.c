@@ -1,46 +1,50 @@
 #include "map.h"
 
-mote_status mote_walk(mote_vm *vm, const mote_map *map, mote_line_function *function) {
-    const mote_axis *axes = map->axes;
+/* Calls `function` on each innermost line of a nest of two axes or more. */
+__attribute__((noinline)) static mote_status
+each_line(const mote_map *map, mote_line *line, uint32_t rows, mote_line_function *function) {
     const uint32_t last = map->rank - 1u;
-    const mote_rows rows = mote_rows_due(vm, map->schedule, axes[0].extent);
-    uint32_t position[MOTE_MAX_RANK];
+    uint32_t left[MOTE_MAX_RANK];
+    for (uint32_t axis = 1; axis <= last; axis++)
+        if (!(left[axis] = map->axes[axis].extent))
+            return MOTE_RUNNING;
+    left[0] = rows;
+    line->stride = map->axes[last].stride;
+    line->count = left[last];
+    for (;;) {
+        const mote_status status = function(line);
+        if (status != MOTE_RUNNING)
+            return status;
+        /* An odometer: rewind each axis that has run out, and step the first that has not. */
+        for (uint32_t axis = last - 1;; axis--) {
+            const mote_axis *along = &map->axes[axis];
+            const bool goes_on = --left[axis];
+            if (!goes_on && !axis)
+                return MOTE_RUNNING;
+            const int32_t move = goes_on ? 1 : 1 - (int32_t)(left[axis] = along->extent);
+            MOTE_UNROLLED (int i = 0; i < MOTE_OPERANDS; i++)
+                line->at[i] += along->stride[i] * move;
+            if (goes_on)
+                break;
+        }
+    }
+}
+
+mote_status mote_walk(mote_vm *vm, const mote_map *map, mote_line_function *function) {
+    const mote_rows rows = mote_rows_due(vm, map->schedule, map->axes[0].extent);
     mote_line line;
     if (rows.first == rows.end)
         return MOTE_RUNNING;
-    for (uint32_t axis = 1; axis <= last; axis++) {
-        if (!axes[axis].extent)
-            return MOTE_RUNNING;
-        position[axis] = 0;
-    }
-    position[0] = rows.first;
-    line.stride = axes[last].stride;
-    line.count = last ? axes[last].extent : rows.end - rows.first;
-    line.map = map;
-    line.parameters = mote_at(vm, map->parameters);
-    for (int i = 0; i < MOTE_OPERANDS; i++)
+    MOTE_UNROLLED (int i = 0; i < MOTE_OPERANDS; i++)
         line.at[i] = mote_at(vm, map->base[i]);
-    for (int i = 0; rows.first && i < MOTE_OPERANDS; i++)
-        line.at[i] += axes[0].stride[i] * (int32_t)mote_ring_slot(rows.first, map->ring[i]);
-
-    for (;;) {
-        mote_status status = function(&line);
-        uint32_t axis = last;
-        /* An odometer: rewind each axis that has run out, and step the first that has not. */
-        for (int32_t move = 0; move <= 0;) {
-            if (status != MOTE_RUNNING || !axis--)
-                return status;
-            move = 1;
-            if (++position[axis] == (axis ? axes[axis].extent : rows.end)) {
-                if (!axis)
-                    return MOTE_RUNNING;
-                move = 1 - (int32_t)position[axis];
-                position[axis] = 0;
-            }
-            for (int i = 0; i < MOTE_OPERANDS; i++)
-                line.at[i] += axes[axis].stride[i] * move;
-        }
-    }
+    line.stride = map->axes[0].stride;
+    line.count = rows.end - rows.first;
+    line.map = map;
+    line.parameters = mote_constant(mote_header_of(vm), map->parameters);
+    if (rows.first)
+        for (int i = 0; i < MOTE_OPERANDS; i++)
+            line.at[i] += line.stride[i] * (int32_t)mote_ring_slot(rows.first, map->ring[i]);
+    return map->rank == 1 ? function(&line) : each_line(map, &line, line.count, function);
 }
 
 static uint64_t point_count(const mote_map *map) {
@@ -98,7 +102,7 @@ static bool operand_matches(const mote_header *image, const mote_map *map, int o
     uint64_t bytes = size;
     if (size && letter < 'a') {
         uint32_t step = operand ? map->step : size;
-        if (!step || step % alignment)
+        if (step ? step % alignment : point_count(map))
             return false;
         bytes = map->length ? mote_times(map->length - 1, step) + size : 0;
     }

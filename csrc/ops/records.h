@@ -163,6 +163,7 @@ typedef struct {
 /* What the fast int8 kernels need beside their packed channels. */
 typedef struct {
     int32_t zero_point, low, high;
+    uint32_t rounds_once; /* MOTE_ROUNDING_SINGLE rather than DOUBLE; never so for an addition */
 } mote_range;
 
 typedef struct {

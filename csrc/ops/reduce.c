@@ -82,10 +82,8 @@ mote_status mote_op_sum_pixels_s8(mote_vm *vm, const void *record) {
             continue;
         int8_t *y = (int8_t *)mote_row(vm, &layer->y, batch, 0);
         for (uint32_t c = 0; c < layer->inputs; c++) {
-            int32_t total = p->finish.rounding ? mote_rescale_double(sums[c], p->finish.scale)
-                                               : mote_average(sums[c], count);
-            y[c] = (int8_t)mote_within(mote_wrapping_add(total, p->finish.zero_point),
-                                       (int32_t)p->finish.low, (int32_t)p->finish.high);
+            int32_t total = p->finish.rounding ? sums[c] : mote_average(sums[c], count);
+            y[c] = (int8_t)mote_finished(total, p->finish.scale, &p->finish);
         }
     }
     return MOTE_RUNNING;

@@ -1,4 +1,4 @@
-/* Results are formed as in gemm_s8.c. */
+/* Results are formed as by mote_scale in dsp.h. */
 #include "dsp.h"
 
 MOTE_INLINE int8_t result(int32_t twice_sum, int32_t multiplier, int32_t rounding, int32_t shift) {

@@ -3,7 +3,7 @@
  *
  * A block is twice each bias; twice the weights as int16, first an odd tap's [4], then
  * [pairs][4][2]; each channel's multiplier and rounding constant; and the four right shifts.
- * The last block overlaps the one before. Results are formed as in gemm_s8.c.
+ * The last block overlaps the one before.
  */
 #include "dsp.h"
 
@@ -12,7 +12,7 @@ typedef struct {
     const void *weights;
     int8_t *y;
     uint32_t last_block; /* the first channel of the last block */
-    uint32_t x_step, pixels, shows_negatives;
+    uint32_t x_step, pixels, mode;
 } frame;
 
 void mote_dsp_nine_taps(const frame *f);
@@ -21,7 +21,7 @@ void mote_dsp_any_taps(const frame *f);
 /* clang-format off */
 __asm__(
 ".equ TAPS, 0; .equ TAPS_END, 4; .equ WEIGHTS, 8; .equ Y, 12; .equ LAST_BLOCK, 16\n"
-".equ X_STEP, 20; .equ PIXELS, 24; .equ NEGATIVES, 28; .equ PIXEL_AT, 32; .equ LAST_AT, 36\n"
+".equ X_STEP, 20; .equ PIXELS, 24; .equ MODE, 28; .equ PIXEL_AT, 32; .equ LAST_AT, 36\n"
 ".equ FRAME, 44\n"
 
 /* r0: weights, r1: taps, r2-r5: the sums, r6: the offset from each tap to these four channels. */
@@ -60,29 +60,20 @@ __asm__(
 "    smlad r5, r8, r12, r5\n"
 ".endm\n"
 
-".macro mote_scale sum, multiplier, rounding, shift, negatives\n"
-"  .if \\negatives\n"
-"    add   \\rounding, \\rounding, \\sum, asr #31\n"
-"  .endif\n"
-"    smmlar \\sum, \\sum, \\multiplier, \\rounding\n"
-"    asr   \\sum, \\sum, \\shift\n"
-"    ssat  \\sum, #8, \\sum\n"
-".endm\n"
-
 /* A register shift takes the low byte, so one word holds all four. */
-".macro mote_results negatives\n"
-"    mote_scale r2, r7, r8, lr, \\negatives\n"
+".macro mote_results mode\n"
+"    mote_scale r2, r7, r8, lr, \\mode, r8\n"
 "    lsr   lr, #8\n"
-"    mote_scale r3, r9, r10, lr, \\negatives\n"
+"    mote_scale r3, r9, r10, lr, \\mode, r10\n"
 "    lsr   lr, #8\n"
-"    mote_scale r4, r11, r12, lr, \\negatives\n"
+"    mote_scale r4, r11, r12, lr, \\mode, r12\n"
 "    lsr   lr, #8\n"
 "    ldr   r7, [r0, #24]\n"
 "    ldr   r8, [r0, #28]\n"
 "    ldr   r9, [sp, #Y]\n"
 "    ldr   r10, [sp, #LAST_AT]\n"
 "    ldr   r1, [sp, #TAPS]\n"
-"    mote_scale r5, r7, r8, lr, \\negatives\n"
+"    mote_scale r5, r7, r8, lr, \\mode, r8\n"
 ".endm\n"
 
 /* The frame's Y is kept so that Y + r6 is the place of the results. */
@@ -117,7 +108,7 @@ __asm__(
 "    cmp   r1, r8\n"
 "    bne   3b\n"
 "  .endif\n"
-"    ldr   r1, [sp, #NEGATIVES]\n"
+"    ldr   r1, [sp, #MODE]\n"
 "    ldr   r7, [r0]\n"
 "    ldr   r8, [r0, #4]\n"
 "    ldr   r9, [r0, #8]\n"
@@ -125,9 +116,9 @@ __asm__(
 "    ldr   r11, [r0, #16]\n"
 "    ldr   r12, [r0, #20]\n"
 "    ldr   lr, [r0, #32]\n"
-"    cmp   r1, #0\n"
+"    cmp   r1, #POSITIVE\n"
 "    bne   6f\n"
-"    mote_results 0\n"
+"    mote_results POSITIVE\n"
 "5:  add   r7, r9, r6\n"
 "    strb  r2, [r7]\n"
 "    strb  r3, [r7, #1]\n"
@@ -154,7 +145,11 @@ __asm__(
 "    bne   1b\n"
 "    add   sp, #FRAME\n"
 "    pop   {r4-r11, pc}\n"
-"6:  mote_results 1\n"
+"6:  cmp   r1, #SIGNED\n"
+"    bne   7f\n"
+"    mote_results SIGNED\n"
+"    b     5b\n"
+"7:  mote_results ONCE\n"
 "    b     5b\n"
 ".endm\n"
 
@@ -177,7 +172,7 @@ void mote_depthwise_s8(const mote_window *job, void *y, uint32_t pixels) {
                      job->channels - MOTE_DEPTHWISE_CHANNELS,
                      job->x_step,
                      pixels,
-                     (uint32_t)mote_shows_negatives(range)};
+                     mote_rounding_mode(range)};
     (job->tap_count == 9 ? mote_dsp_nine_taps : mote_dsp_any_taps)(&f);
     if (mote_is_narrow(range))
         mote_narrow_range(y, pixels * job->channels, range);

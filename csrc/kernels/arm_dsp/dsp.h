@@ -49,9 +49,33 @@ MOTE_INLINE int mote_is_narrow(const mote_range *range) {
     return range->low != INT8_MIN || range->high != INT8_MAX;
 }
 
-/* Negative sums round differently, which shows only if the range reaches below the zero point. */
-MOTE_INLINE int mote_shows_negatives(const mote_range *range) {
-    return range->low < range->zero_point;
+/* How the assembly rounds. Rounding twice treats negative sums apart, which costs an instruction
+ * and shows only if the range reaches below the zero point. */
+enum { MOTE_POSITIVE, MOTE_SIGNED, MOTE_ONCE };
+
+MOTE_INLINE uint32_t mote_rounding_mode(const mote_range *range) {
+    return range->rounds_once               ? MOTE_ONCE
+           : range->low < range->zero_point ? MOTE_SIGNED
+                                            : MOTE_POSITIVE;
 }
+
+/* clang-format off */
+__asm__(
+".equ POSITIVE, 0; .equ SIGNED, 1; .equ ONCE, 2\n"
+
+/* Turns twice a sum into a result. `rounding` holds half a step and the zero point. */
+".macro mote_scale sum, multiplier, rounding, shift, mode, spare, bits=8\n"
+"  .if \\mode == SIGNED\n"
+"    add   \\spare, \\rounding, \\sum, asr #31\n"
+"    smmlar \\sum, \\sum, \\multiplier, \\spare\n"
+"  .elseif \\mode == POSITIVE\n"
+"    smmlar \\sum, \\sum, \\multiplier, \\rounding\n"
+"  .else\n"
+"    smmla \\sum, \\sum, \\multiplier, \\rounding\n"
+"  .endif\n"
+"    asr   \\sum, \\sum, \\shift\n"
+"    ssat  \\sum, #\\bits, \\sum\n"
+".endm\n");
+/* clang-format on */
 
 #endif

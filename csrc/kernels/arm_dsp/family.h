@@ -12,6 +12,9 @@ enum {
     MOTE_GEMM_HEADER_BYTES = 52,
     MOTE_GEMM_PANEL_BYTES = 4, /* for each step of depth */
 
+    MOTE_GEMV_PANEL_BYTES = 2,
+    MOTE_GEMV_RESULT_BYTES = 2,
+
     MOTE_DOT_DEPTH = 4,
 
     MOTE_DEPTHWISE_CHANNELS = 4,
@@ -20,4 +23,5 @@ enum {
     MOTE_DEPTHWISE_TAP_BYTES = 8
 };
 
+#define MOTE_HAS_GEMV
 #endif

@@ -7,6 +7,6 @@ void mote_add_s8(int8_t *y, const uint8_t *a, const uint8_t *b, uint32_t count,
                   right_shift = ~tables->scale.shift % 32 + 1;
     for (uint32_t i = 0; i < count; i++) {
         int32_t sum = mote_wrapping_add(tables->a[a[i]], tables->b[b[i]]) >> 1;
-        y[i] = mote_requantize(sum, multiplier, right_shift, &range);
+        y[i] = (int8_t)mote_requantize(sum, multiplier, right_shift, &range);
     }
 }

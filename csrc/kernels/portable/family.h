@@ -14,12 +14,13 @@ enum {
 
     MOTE_DOT_DEPTH = 4,
 
-    /* A block is a mote_portable_block, then [taps][4] weights. The last overlaps the one before.
+    /* A block is a mote_portable_block, then [taps][4] int32 weights. The last overlaps the one
+     * before.
      */
     MOTE_DEPTHWISE_CHANNELS = 4,
     MOTE_DEPTHWISE_LEAST = 4,
     MOTE_DEPTHWISE_HEADER_BYTES = 36,
-    MOTE_DEPTHWISE_TAP_BYTES = 4
+    MOTE_DEPTHWISE_TAP_BYTES = 16
 };
 
 #endif

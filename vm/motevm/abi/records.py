@@ -51,7 +51,7 @@ def cells(layout: str, fields: Fields) -> Iterator[tuple[int, str, Any]]:
 def size_of(layout: str, fields: Fields | None = None) -> int:
     """The struct's bytes, with those of the flexible array in `fields`, if it has one."""
     ffi = declarations()
-    ctype = ffi.typeof(layout)
+    ctype: Any = ffi.typeof(layout)
     name, last = next(reversed(_members(ctype).items()))
     if fields and last.type.kind == "array" and last.type.length is None:
         return ffi.sizeof(ctype) + len(fields.get(name, ())) * ffi.sizeof(last.type.item)

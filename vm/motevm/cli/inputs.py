@@ -62,6 +62,7 @@ def sample_inputs(entry: Entry) -> list[Array]:
     random, arrays = np.random.default_rng(0), []
     for port in entry.inputs:
         shape, dtype = sized(port.shape, default_sizes(entry)), port.tensor.dtype
+        values: Array
         if dtype.is_integer and dtype.size <= 2:
             values = random.integers(*dtype.limits, shape, endpoint=True)
         else:
@@ -121,7 +122,8 @@ def _raw(port: Port, content: bytes) -> Array:
     if (len(content) % unit) if -1 in shape and unit else len(content) != unit:
         amount = f"a multiple of {unit:,}" if -1 in shape else f"{unit:,}"
         raise MoteError(
-            f"it has {len(content):,} bytes, but input '{port.name}' ({port.tensor.type}) takes {amount}"
+            f"it has {len(content):,} bytes, but input '{port.name}'"
+            f" ({port.tensor.type}) takes {amount}"
         )
     return np.frombuffer(content, port.dtype).reshape(shape)
 
@@ -147,7 +149,7 @@ def _picture(port: Port, content: bytes, pixels: PixelRange) -> Array:
 
 
 def _laid_out(port: Port, picture: Image.Image) -> Array:
-    """The picture at the input's size, with its channels last, first or absent as the shape says."""
+    """The picture at the input's size, with its channels last, first or absent."""
     shape, ones = port.shape, 0
     while (
         len(shape) > 2 and bounds(shape[0])[0] <= 1 and (len(shape) > 3 or shape[2] not in _MODES)

@@ -52,7 +52,7 @@ Pixels = Annotated[
     tuple[float, float] | None,
     typer.Option(
         metavar="LOW HIGH",
-        help="The real values of pixels 0 and 255. By default they span an integer type, or 0 to 1.",
+        help="The real values of pixels 0 and 255. Default: an integer type's range, or 0 to 1.",
     ),
 ]
 

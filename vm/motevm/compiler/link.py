@@ -34,7 +34,7 @@ class Options:
         )
 
 
-def link(program: Program, family_name: str, options: Options = Options()) -> Image:  # noqa: B008
+def link(program: Program, family_name: str, options: Options = Options()) -> Image:
     """Link for one kernel family. An open batch axis counts as 1."""
     family = find_family(family_name)
     program = prepare(program, family, options.passes)

@@ -47,7 +47,7 @@ Token = tuple[str, int | Ref]
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """One instruction of the image. Beside numbers, its fields may hold Refs, Labels and extents."""
+    """One instruction of the image. Its fields may also hold Refs, Labels and extents."""
 
     opcode: str
     layout: str

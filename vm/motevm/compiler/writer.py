@@ -99,8 +99,9 @@ class Writer:
 
     def _code(self) -> tuple[bytes, list[Listed]]:
         code, listing = bytearray(), []
-        for self._plan in self._plans:
-            for step, live_bytes in zip(self._plan.steps, self._plan.bytes_in_use(), strict=True):
+        for plan in self._plans:
+            self._plan = plan
+            for step, live_bytes in zip(plan.steps, plan.bytes_in_use(), strict=True):
                 for record in step.records:
                     offset, pooled = abi.size_of("mote_header") + len(code), len(self._pool)
                     code += self._record(record)

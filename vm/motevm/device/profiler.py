@@ -22,7 +22,7 @@ from motevm.isa.machine import INSTRUCTION_LIMIT
 
 @dataclass
 class Profile:
-    """Counts are keyed by position in the image's listing. Cycles are estimates, where they exist."""
+    """Counts are keyed by position in the image's listing. Cycles, if any, are estimates."""
 
     code_bytes: int
     checker_bytes: int

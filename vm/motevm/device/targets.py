@@ -58,7 +58,7 @@ TARGETS = {
         _cortex("cortex-m4", "arm_dsp", "-mfloat-abi=hard -mfpu=fpv4-sp-d16"),
         _cortex("cortex-m7", "arm_dsp", "-mfloat-abi=hard -mfpu=fpv5-sp-d16"),
         _cortex("cortex-m33", "arm_dsp", "-mfloat-abi=hard -mfpu=fpv5-sp-d16"),
-        _cortex("cortex-m55", "arm_dsp", "-mfloat-abi=hard"),
+        _cortex("cortex-m55", "helium", "-mfloat-abi=hard"),
         Target("rv32imc", RISCV, "portable", "-march=rv32imc -mabi=ilp32 --specs=picolibc.specs"),
     )
 }
@@ -101,7 +101,8 @@ class Device:
         flash, ram = len(self.board.memory("MODEL")), len(self.board.memory("RAM")) - _RUNNER_RAM
         require(
             len(image.data) + extra_flash <= flash and image.arena_bytes <= ram,
-            f"the model needs {len(image.data) + extra_flash:,} bytes of flash and {image.arena_bytes:,} of RAM;"
+            f"the model needs {len(image.data) + extra_flash:,} bytes of flash and"
+            f" {image.arena_bytes:,} of RAM;"
             f" board {self.board.name} has {flash:,} and {ram:,} for it",
         )
 

@@ -296,7 +296,7 @@ class TypeCvt(Op):
                 FLOAT32 in (source, dtype) and whole in (INT4, INT8, UINT8, INT16, INT32),
                 f"a scale converts between float32 and integers, not from {source} to {dtype}",
             )
-            require(0 < np.float32(self.scale) < math.inf, f"scale {self.scale} must be positive")
+            require(1e-45 <= self.scale < 3.4e38, f"scale {self.scale} must be a positive float32")
         elif self.finish or self.x_zero:
             require(source.is_integer and self.finish, "requantising takes integers and a finish")
         if self.finish:

@@ -74,9 +74,8 @@ class Descriptor(Part):
         if self.start is not None and self.stop is not None and isinstance(step, int):
             length = self.stop - self.start
             moves = any(isinstance(leaf, Scalar) for leaf in leaves(self.start))
-            if moves and isinstance(length, int) and length * step > 0:
-                if abs(length) <= bounds(size)[1]:
-                    return len(range(0, length, step))
+            if moves and isinstance(length, int) and abs(length) <= bounds(size)[1]:
+                return len(range(0, length, step)) or self.span(size)[1]
         return self.span(size)[1]
 
 

@@ -11,9 +11,10 @@ import numpy as np
 from motevm import isa
 from motevm.isa import Array, BinaryFunction, Machine, Op, Reduction, Scalar, Tensor
 from motevm.isa.dtypes import INDICES
-from motevm.isa.extents import Symbolic, maximum, minimum
+from motevm.isa.extents import Compound, Symbolic, maximum, minimum
 
 _MOST_ELEMENTS = 16
+_MOST_TERMS = 8  # products of sums grow fast, and sizes are never that intricate
 _BINARY: dict[BinaryFunction, Callable[[Any, Any], Any]] = {
     BinaryFunction.ADD: operator.add,
     BinaryFunction.SUB: operator.sub,
@@ -51,7 +52,10 @@ class KnownValues:
             return None
         if (values := self._evaluate(op)) is None:
             return None
-        self._arrays[output] = values = np.asarray(values, object)
+        values = np.asarray(values, object)
+        if any(isinstance(x, Compound) and len(x.arguments) > _MOST_TERMS for x in values.flat):
+            return None
+        self._arrays[output] = values
         return values
 
     def _evaluate(self, op: Op) -> Any:

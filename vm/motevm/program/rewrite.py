@@ -26,11 +26,13 @@ class Rewriter:
         rules: Sequence[Rule] = (),
         axes: Mapping[Dim, Extent] | None = None,
         states: Mapping[State, State] | None = None,
+        replacements: Mapping[Instruction, Op] | None = None,
     ) -> None:
         self.emitter = emitter
         self.rules = rules
         self.axes = axes or {}
         self.states = states or {}
+        self.replacements = replacements or {}
         self.tensors: dict[Tensor, Tensor] = {}
         self._uses: Counter[Tensor] = Counter()
 
@@ -68,7 +70,7 @@ class Rewriter:
         return _with_body(entry, Region(body.parameters, instructions, tuple(outputs)))
 
     def _instruction(self, instruction: Instruction) -> None:
-        op = map_contents(instruction.op, self._change)
+        op = map_contents(self.replacements.get(instruction, instruction.op), self._change)
         if isinstance(op, isa.ReadState | isa.WriteState):
             op = replace(op, state=self.states.get(op.state, op.state))
         self.emitter.layer = instruction.output.name if instruction.outputs else "t"
@@ -119,10 +121,16 @@ def _with_body(entry: Entry, body: Region) -> Entry:
 
 
 def rewrite(
-    program: Program, rules: Sequence[Rule] = (), axes: Mapping[Dim, Extent] | None = None
+    program: Program,
+    rules: Sequence[Rule] = (),
+    axes: Mapping[Dim, Extent] | None = None,
+    replacements: Mapping[Instruction, Op] | None = None,
 ) -> Program:
-    """Apply the rules and put in the axes' sizes, then fold constants and drop dead code."""
-    entries = (Rewriter(Emitter(), rules, axes).entry(entry) for entry in program.entries)
+    """Apply the rules, axis sizes and replacements, then fold constants and drop dead code."""
+    entries = (
+        Rewriter(Emitter(), rules, axes, replacements=replacements).entry(entry)
+        for entry in program.entries
+    )
     return Program(tuple(map(without_dead_code, entries)))
 
 

@@ -119,7 +119,7 @@ class Host(Backend):
 
 
 class Relinking(Backend):
-    """Links again for each size of the open axes, and hands the state from one image to the next."""
+    """Links again for each size of the open axes, and hands the state from image to image."""
 
     def __init__(self, program: Program, options: Options, limit: int) -> None:
         self._program, self._options, self._limit = program, options, limit

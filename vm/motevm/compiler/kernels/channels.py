@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from motevm.isa import INT8, Array, Finish, Rounding
+from motevm.isa import Array, DType, Finish, Rounding
 
 FAST_SHIFTS = range(1, 24)
 FAST_SUM = 2**30
@@ -43,17 +43,21 @@ class FastChannels:
         return self.take((starts[:, None] + np.arange(size)).ravel())
 
 
-def fast_channels(weights: Array, bias: Array, finish: Finish) -> FastChannels | None:
-    """For a layer from int8 to int8 whose bias has taken in the input's zero point."""
+def fast_channels(weights: Array, bias: Array, finish: Finish, dtype: DType) -> FastChannels | None:
+    """For a layer on int8 whose bias has taken in the input's zero point."""
     scaling, zero_point = finish.rescale, finish.zero_point
-    if not scaling or scaling.rounding is not Rounding.DOUBLE or not -128 <= zero_point <= 127:
+    if (
+        not scaling
+        or scaling.rounding not in (Rounding.DOUBLE, Rounding.SINGLE)
+        or not -128 <= zero_point <= 127
+    ):
         return None
     weights = weights.astype(np.int64)
     swing = 128 * np.abs(weights).sum(1)
     if (np.abs(bias) + swing).max() >= 2**31:
         return None
     # A channel that can give only one value often has an extreme scale. Restate it plainly.
-    least, most = (finish(bias + sign * swing, INT8).astype(np.int64) for sign in (-1, 1))
+    least, most = (finish(bias + sign * swing, dtype).astype(np.int64) for sign in (-1, 1))
     fixed = least == most
     channels = FastChannels(
         np.where(fixed[:, None], 0, weights),
@@ -68,7 +72,7 @@ def fast_channels(weights: Array, bias: Array, finish: Finish) -> FastChannels |
 
 
 def blocks_of(values: Array, channels: int, depth: int = 0) -> Array:
-    """Pad with zeros and split [N, K] into [N / channels, channels, K], or further K by `depth`."""
+    """Pad with zeros and split [N, K] into [N / channels, channels, K], and K by `depth`."""
     padding = [(0, 0)] * values.ndim
     padding[0] = (0, -len(values) % channels)
     if depth:

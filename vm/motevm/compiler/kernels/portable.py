@@ -7,9 +7,9 @@ from motevm.compiler.kernels.channels import FastChannels, blocks_of, joined
 from motevm.isa import Array
 
 
-def _blocks(channels: FastChannels, bias: Array, weights: Array) -> bytes:
+def _blocks(channels: FastChannels, bias: Array, weights: Array, code: str) -> bytes:
     header = (bias, "<i4"), (channels.multiplier, "<i4"), (channels.right_shift, "u1")
-    return joined(len(weights), *header, (weights, "u1"))
+    return joined(len(weights), *header, (weights, code))
 
 
 def pack_gemm(layer: FastChannels) -> bytes:
@@ -17,10 +17,10 @@ def pack_gemm(layer: FastChannels) -> bytes:
     channels = layer.in_whole_blocks(tiles["GEMM_CHANNELS"])
     weights = blocks_of(channels.weights, tiles["GEMM_CHANNELS"], tiles["GEMM_DEPTH"])
     bias = channels.bias - 128 * channels.weights.sum(1)
-    return _blocks(channels, bias, weights.transpose(0, 2, 3, 1) + 128)
+    return _blocks(channels, bias, weights.transpose(0, 2, 3, 1) + 128, "u1")
 
 
 def pack_depthwise(layer: FastChannels) -> bytes:
     size = abi.tiles("portable")["DEPTHWISE_CHANNELS"]
     channels = layer.in_overlapping_blocks(size)
-    return _blocks(channels, channels.bias, blocks_of(channels.weights, size).swapaxes(1, 2))
+    return _blocks(channels, channels.bias, blocks_of(channels.weights, size).swapaxes(1, 2), "<i4")

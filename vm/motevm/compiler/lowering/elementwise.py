@@ -22,6 +22,7 @@ from motevm.isa import (
     INT4,
     INT8,
     INT16,
+    INT32,
     Align,
     Array,
     BinaryFunction,
@@ -114,38 +115,47 @@ def _arithmetic(low: Lowering, op: isa.Arithmetic, output: Tensor) -> None:
         _binary_int(low, name, y, a, b, block, _integer_opcode(op, y.dtype))
 
 
-def _rounds_twice(stage: Align | Finish | None) -> bool:
-    return bool(stage and stage.rescale and stage.rescale.rounding is Rounding.DOUBLE)
+def _shifts_right(rescale: Rescale | None, at_least: int) -> bool:
+    return bool(rescale and rescale.rounding is Rounding.DOUBLE and -rescale.shift[0] >= at_least)
 
 
-def _magnitude(align: Align | None, dtype: DType) -> int:
-    """The most that an operand can be, before or after its rescale."""
-    ends, align = np.array(dtype.limits), align or Align()
-    return int(max(np.abs(align(ends)).max(), np.abs(replace(align, rescale=None)(ends)).max()))
+def _magnitude(align: Align, dtype: DType) -> int:
+    """The most that an operand can be before its rescale, which only makes it smaller."""
+    return max(abs(limit - align.zero_point) for limit in dtype.limits) << align.left_shift
 
 
 def _integer_opcode(op: isa.Arithmetic, dtype: DType) -> str:
     """One of the 32-bit loops, where it gives the same result as the general one."""
-    source, aligns, finish = op.a.dtype, (op.a_align, op.b_align), op.finish
+    source, finish, name = op.a.dtype, op.finish, op.function.name
+    aligns = [align or Align() for align in (op.a_align, op.b_align)]
+    if op.b.dtype != source:
+        return "BINARY_INT"
+    plain = aligns == [Align()] * 2
+    if plain and source == INT32 and op.function.compares:
+        return "COMPARE_S32"
+    if plain and name == "ADD" and source == dtype:
+        if source == INT32 and not finish:
+            return "ADD_S32"
+        if source == INT16 and finish and replace(finish, low=None, high=None) == Finish():
+            return "SUM_S16"
     suffix = {(INT8, INT8): "S8", (INT16, INT16): "S16", (INT16, INT8): "S16_S8"}.get(
         (source, dtype)
     )
-    if not suffix or op.b.dtype != source or not finish:
+    if not (
+        suffix and finish and _shifts_right(finish.rescale, 1) and abs(finish.zero_point) < 2**15
+    ):
         return "BINARY_INT"
     a, b = (_magnitude(align, source) for align in aligns)
-    plain = [replace(align or Align(), zero_point=0) == Align() for align in aligns]
-    if op.function is BinaryFunction.MUL and all(plain):
-        opcode, most = f"MUL_{suffix}", a * b
-    elif op.function.name in ("ADD", "SUB") and source == dtype and all(map(_rounds_twice, aligns)):
-        opcode, most = f"ADD_{suffix}", a + b
-    else:
-        unscaled = all(align in (None, Align()) for align in aligns) and not finish.rescale
-        is_sum = op.function is BinaryFunction.ADD and suffix == "S16" and not finish.zero_point
-        return "SUM_S16" if unscaled and is_sum else "BINARY_INT"
-    if finish.rescale and _rounds_twice(finish) and most < 2**31:
-        result = np.abs(finish.rescale(np.array([most, -most]))).max() + abs(finish.zero_point)
-        if result < 2**31:
-            return opcode
+    centred = source == INT8 and all(replace(align, zero_point=0) == Align() for align in aligns)
+    if name == "MUL" and (plain or centred) and a * b < 2**31:
+        return f"MUL_{suffix}"
+    if (
+        name in ("ADD", "SUB")
+        and source == dtype
+        and a + b < 2**31
+        and all(_shifts_right(align.rescale, 0) for align in aligns)
+    ):
+        return f"ADD_{suffix}"
     return "BINARY_INT"
 
 
@@ -158,7 +168,7 @@ def _addition_tables(op: isa.Arithmetic, y: View, a: View, b: View) -> Ref | Non
         and a.shape[-1:] == b.shape[-1:] != (1,)
         and finish
         and finish.rescale
-        and _rounds_twice(finish)
+        and _shifts_right(finish.rescale, 1)
         and -finish.rescale.shift[0] in FAST_SHIFTS
         and finish.rescale.multiplier[0] >= 0
         and -128 <= finish.zero_point <= 127

@@ -109,9 +109,7 @@ def _flat_index(low: Lowering, op: Indexed) -> View:
     return flat
 
 
-def _items(
-    op: Indexed, whole: View, part: View, index: View
-) -> tuple[list[View], dict[str, Extent]]:
+def _items(op: Indexed, whole: View, part: View, index: View) -> tuple[list[View], dict[str, Any]]:
     """Both tensors and the index as [outer, index], whose points are the items that move."""
     end = op.axis + len(op.indices)
     outer, count = product(whole.shape[: op.axis]), product(index.shape)

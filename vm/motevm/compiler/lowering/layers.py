@@ -87,7 +87,8 @@ def _emit_layer(
 
 
 def _emit_dense(low: Lowering, filters: Filters, g: Geometry) -> None:
-    packed = pack_dense(filters, low.family)
+    is_vector = g.down == g.across == Slide() and g.y.flattened().width == 1
+    packed = pack_dense(filters, low.family, is_vector)
     make = partial(_dense_record, low, packed, filters.x_zero)
     _emit_layer(low, g, make, packed.rows, staged=packed.panel_bytes > 0)
 

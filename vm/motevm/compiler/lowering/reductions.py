@@ -23,7 +23,6 @@ from motevm.isa import (
     Align,
     Finish,
     Reduction,
-    Rounding,
     Tensor,
     TensorType,
     fixed_point,
@@ -76,16 +75,8 @@ def _reduce(low: Lowering, op: isa.Reduce, output: Tensor) -> None:
 
 
 def _sums_pixels(op: isa.Reduce, x: View, y: View) -> bool:
-    rescale = op.finish and op.finish.rescale
-    return bool(
-        op.function in (Reduction.SUM, Reduction.MEAN)
-        and rescale
-        and rescale.rounding is Rounding.DOUBLE
-        and can_sum_pixels(x, y)
-        and np.abs(rescale(np.array(256 * static(x.shape)[1]))) < 2**30
-        and op.finish
-        and abs(op.finish.zero_point) < 2**30
-    )
+    is_sum = op.function in (Reduction.SUM, Reduction.MEAN)
+    return is_sum and bool(op.finish and op.finish.rescale) and can_sum_pixels(x, y)
 
 
 def can_sum_pixels(x: View, y: View) -> bool:

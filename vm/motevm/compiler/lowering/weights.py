@@ -10,7 +10,7 @@ from motevm import abi, isa
 from motevm.compiler.kernels import Family, FastChannels, blocks_of, fast_channels
 from motevm.compiler.lowering import parameters
 from motevm.compiler.steps import Ref, stored
-from motevm.isa import FLOAT16, FLOAT32, INT8, INT16, Array, DType, Finish, Rescale
+from motevm.isa import FLOAT16, FLOAT32, INT8, INT16, Array, DType, Finish, Rescale, Rounding
 
 _BLOCK = 4  # output channels in a block of the general kernels
 
@@ -32,7 +32,7 @@ class Filters:
 
     @staticmethod
     def of(op: Layer, weights: Array, channels: slice = slice(None)) -> Filters:
-        """`weights` is the layer's own, or some of its taps, as [outputs, height, width, inputs]."""
+        """`weights` is some or all of the layer's taps: [outputs, height, width, inputs]."""
         count, finish = len(weights), op.finish
 
         def each(values: Array | tuple[float, ...]) -> Array:
@@ -68,10 +68,21 @@ class Filters:
     def has_byte_weights(self) -> bool:
         return bool(np.array_equal(self.weights.astype(np.int8), self.weights))
 
-    def fast(self) -> FastChannels | None:
-        if (self.x_dtype, self.y_dtype) != (INT8, INT8) or not self.has_byte_weights:
+    @property
+    def rounds_once(self) -> bool:
+        return bool(self.finish.rescale and self.finish.rescale.rounding is Rounding.SINGLE)
+
+    def fast(self, family: Family, result_bytes: int = 1) -> FastChannels | None:
+        finish, dtype = self.finish, self.y_dtype
+        if self.x_dtype != INT8 or dtype.size > result_bytes or not self.has_byte_weights:
             return None
-        return fast_channels(self.weights, self.folded_bias, self.finish)
+        if dtype == INT16 and (
+            self.rounds_once or finish.zero_point or finish.limits(dtype) != dtype.limits
+        ):
+            return None
+        if self.rounds_once and family.name == "helium":
+            return None
+        return fast_channels(self.weights, self.folded_bias, finish, dtype)
 
 
 @dataclass(frozen=True)
@@ -85,7 +96,8 @@ class Packed:
 
 
 def _range(filters: Filters) -> Ref:
-    return parameters.block("mote_range", **parameters.range_fields(filters.finish, INT8))
+    fields = parameters.range_fields(filters.finish, INT8)
+    return parameters.block("mote_range", rounds_once=filters.rounds_once, **fields)
 
 
 def _finish(filters: Filters) -> Ref:
@@ -102,7 +114,7 @@ def _side_by_side(*parts: Array) -> Ref:
     return stored(np.pad(rows, ((0, 0), (0, -rows.shape[1] % 8))).tobytes())
 
 
-def pack_dense(filters: Filters, family: Family) -> Packed:
+def pack_dense(filters: Filters, family: Family, is_vector: bool = False) -> Packed:
     tiles, weights = family.tiles, filters.weights
     if filters.x_dtype == FLOAT32:
         suffix = {FLOAT32.numpy: "", FLOAT16.numpy: "_W16", INT8.numpy: "_W8"}[weights.dtype]
@@ -111,7 +123,15 @@ def pack_dense(filters: Filters, family: Family) -> Packed:
         )
         packed = _side_by_side(bias, scale, blocks_of(weights, _BLOCK).swapaxes(1, 2))
         return Packed(f"CONV_F32{suffix}", packed, parameters.clamp(filters.finish))
-    if (fast := filters.fast()) and (data := family.pack_gemm(fast)):
+    fast = filters.fast(family, tiles.get("GEMV_RESULT_BYTES", 1) if is_vector else 1)
+    if fast and (data := family.pack_gemm(fast)):
+        if is_vector:
+            sizes = (
+                tiles["GEMM_DEPTH"],
+                tiles.get("GEMV_PANEL_BYTES", tiles["GEMM_PANEL_BYTES"]),
+                1,
+            )
+            return Packed("MATVEC_S8", stored(data), _range(filters), *sizes)
         sizes = (tiles["GEMM_DEPTH"], tiles["GEMM_PANEL_BYTES"], tiles["GEMM_ROWS"])
         return Packed("CONV_S8", stored(data), _range(filters), *sizes)
     header = blocks_of(parameters.channels(filters.folded_bias, filters.finish), _BLOCK)
@@ -131,7 +151,7 @@ def pack_depthwise(filters: Filters, family: Family) -> Packed:
         real = filters.weights.astype(np.float32) * filters.scale.astype(np.float32)[:, None]
         table = np.vstack([filters.bias, real.T]).astype("<f4")
         return Packed("DEPTHWISE_F32", stored(table.tobytes()), parameters.clamp(filters.finish))
-    if len(filters.bias) >= family.tiles["DEPTHWISE_LEAST"] and (fast := filters.fast()):
+    if len(filters.bias) >= family.tiles["DEPTHWISE_LEAST"] and (fast := filters.fast(family)):
         return Packed("DEPTHWISE_S8", stored(family.pack_depthwise(fast)), _range(filters))
     header = parameters.channels(filters.folded_bias, filters.finish)
     data = header.tobytes() + filters.weights.astype("<i2").tobytes()

@@ -27,7 +27,7 @@ def straight_runs(steps: Sequence[Step]) -> Iterator[range]:
 
 
 class Liveness:
-    """`busy` has the steps that read a buffer or leave it needed; `written`, those that write it."""
+    """A buffer is `busy` at the steps that read it or leave it needed."""
 
     def __init__(self, steps: Sequence[Step]) -> None:
         self.busy: dict[Buffer, int] = defaultdict(int)

@@ -126,9 +126,9 @@ class _Placer:
         finds that in general.
         """
         blocks = self.blocks
-        order = sorted(
-            range(len(blocks)), key=lambda index: (blocks[index].first, -blocks[index].size)
-        )
+        # A step's own work space goes before its result, which may overlap whatever is left.
+        keys = [(block.first, block.first != block.last, -block.size) for block in blocks]
+        order = sorted(range(len(blocks)), key=keys.__getitem__)
         beam = [_Layout()]
         for index, following in zip(order, [*order[1:], order[-1]], strict=True):
             options: dict[tuple[tuple[int, int], ...], _Layout] = {}

@@ -60,7 +60,7 @@ class Streaming:
 
     def within(self, target: int) -> list[Step]:
         """The steps, with chains merged. The target is at least `least_peak`."""
-        # For each prefix: the steps streamed, the sum of the peaks, and where its last group starts.
+        # For each prefix: the steps streamed, the sum of the peaks, and its last group's start.
         best = [(0.0, 0, 0)] + [(math.inf, 0, 0)] * len(self._steps)
         for first, peaks in enumerate(self._peaks):
             streamed, total, _ = best[first]

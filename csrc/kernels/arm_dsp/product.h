@@ -1,0 +1,97 @@
+/* What the int8 matrix products share. They work on four channels at a time.
+ *
+ * Two channels share each int16 weight, as 256 * upper + lower. SMLAD on such a word gives
+ * 256 * (the upper channel's sum) + (the lower's); SMLAD on its SXTB16 gives the lower's alone. So
+ * weights stay one byte each in flash, and widening them costs one instruction for eight products.
+ * The linker proves that the upper sum fits the 24 bits that are left.
+ *
+ * A block is its weights, [depth / 2][2 pairs] words; then for each channel twice its bias, its
+ * multiplier and its rounding constant; then the four right shifts.
+ */
+#ifndef MOTE_DSP_PRODUCT_H
+#define MOTE_DSP_PRODUCT_H
+
+#include "dsp.h"
+
+typedef struct {
+    int8_t *y;
+    uint32_t y_stride;
+    uint32_t y_bytes; /* of whole blocks */
+    uint32_t mode;
+    void *panel;
+    uint32_t depth;
+    const void *weights;
+    const int8_t *x;
+    uint32_t x_stride;
+    uint32_t tiles;
+} mote_dsp_frame;
+
+/* clang-format off */
+__asm__(
+/* Both routines keep the frame on the stack, since the sums take the registers. */
+".equ Y, 0; .equ Y_STRIDE, 4; .equ Y_BYTES, 8; .equ MODE, 12; .equ PANEL, 16\n"
+".equ DEPTH, 20; .equ WEIGHTS, 24; .equ X, 28; .equ X_STRIDE, 32; .equ TILES, 36\n"
+".equ PANEL_END, 40; .equ ENTRY, 44; .equ Y_END, 48; .equ FRAME, 56\n"
+".equ UNROLL, 8\n"
+
+/* Enters with the frame in r1-r10. The depth loop is unrolled, and its first pass starts part-way
+ * in. `skipped` steps are peeled off before it; a step takes four of depth and `bytes` of code. */
+".macro mote_enter rows, skipped, bytes, loop_end\n"
+"    push  {r4-r11, lr}\n"
+"    sub   sp, #FRAME + 4\n"
+"    ldm   r0, {r1-r10}\n"
+"    stm   sp, {r1-r10}\n"
+"    add   r11, r5, r6, lsl #\\rows\n"
+"    lsr   r0, r6, #2\n"
+"    sub   r0, #\\skipped\n"
+"    and   r0, #UNROLL - 1\n"
+"    movs  r2, #\\bytes\n"
+"    adr.w r12, \\loop_end\n"
+"    mls   r12, r0, r2, r12\n"
+"    orr   r12, #1\n"
+"    strd  r11, r12, [sp, #PANEL_END]\n"
+".endm\n"
+
+".macro mote_leave\n"
+"    add   sp, #FRAME + 4\n"
+"    pop   {r4-r11, pc}\n"
+".endm\n"
+
+/* Turns channel c's sums into results. r0 points at the block's constants. */
+".macro mote_requantize c, mode, bits, sums:vararg\n"
+"    ldr   r10, [r0, #12 * \\c]\n"
+"    ldr   r11, [r0, #12 * \\c + 4]\n"
+"    ldr   r12, [r0, #12 * \\c + 8]\n"
+"    ldrb  lr, [r0, #48 + \\c]\n"
+"  .irp sum, \\sums\n"
+"    .if \\c & 1\n"
+"      add   \\sum, r10, \\sum, asr #7\n"
+"    .else\n"
+"      add   \\sum, r10, \\sum, lsl #1\n"
+"    .endif\n"
+"    mote_scale \\sum, r11, r12, lr, \\mode, r1, \\bits\n"
+"  .endr\n"
+".endm\n"
+
+".macro mote_mac first, sum, a, b\n"
+"  .if \\first\n"
+"    smuad \\sum, \\a, \\b\n"
+"  .else\n"
+"    smlad \\sum, \\a, \\b, \\sum\n"
+"  .endif\n"
+".endm\n"
+
+".macro mote_check_step_bytes loop, bytes\n"
+"  .if . - \\loop - UNROLL * \\bytes\n"
+"    .error \"a step is not the size that mote_enter was told\"\n"
+"  .endif\n"
+".endm\n"
+);
+/* clang-format on */
+
+MOTE_INLINE const void *mote_weights_from(const mote_gemm *job, uint32_t channel) {
+    const uint32_t bytes_each = job->depth + MOTE_GEMM_HEADER_BYTES / MOTE_GEMM_CHANNELS;
+    return (const uint8_t *)job->weights + channel * bytes_each;
+}
+
+#endif
