@@ -1,0 +1,233 @@
+/* Depthwise convolution, sixteen channels at a time.
+ *
+ * VMULLB and VMULLT give the products as int16, two to a word. So lane j of sum k holds channel
+ * 4j + k, and narrowing into bottom and top halves puts the results back in order.
+ *
+ * A block is its biases as [k][j], [taps][16] weights, 16 negated shifts, and its multipliers as
+ * [k][j]. The last block is filled up with its own channels over again, so that a layer of 8 or 4
+ * can take several pixels in one vector.
+ */
+#include "helium.h"
+
+typedef struct {
+    uint32_t is_general; /* 0 after a plain ReLU that rounds twice: no clamp, no negative ties */
+    uint32_t x_offset;   /* from the taps to the first pixel */
+    const uint8_t *const *taps;
+    int8_t *y;
+    const void *weights;
+    uint32_t channels;
+    uint32_t x_step;
+    const int8_t *y_end;
+    uint32_t tap_count;
+    const mote_range *range;
+} frame;
+
+void mote_helium_nine_taps(const frame *f);
+void mote_helium_any_taps(const frame *f);
+
+/* clang-format off */
+__asm__(
+/* The frame from its weights on is copied to the stack. */
+".equ WEIGHTS, 0; .equ CHANNELS, 4; .equ X_STEP, 8; .equ Y_END, 12; .equ TAP_COUNT, 16\n"
+".equ RANGE, 20; .equ LOCALS, 24\n"
+
+/* r0: is_general    r1: TOP_HALF    r2: weights    r3: results    q0-q3: sums    q7: zero point */
+".equ TOP_HALF, 1 << 15\n"                     /* VQDMLAH by this adds each word's top half */
+
+/* Leaves the frame in r0-r8. */
+".macro mote_enter\n"
+"    ldm     r0, {r0-r9}\n"
+"    push    {r4-r9}\n"
+"    ldr     r9, [r9]\n"                       /* zero_point */
+"    vdup.16 q7, r9\n"
+".endm\n"
+
+".macro mote_biases\n"
+"  .irp sum, q0, q1, q2, q3\n"
+"    vldrw.32 \\sum, [r2], #16\n"
+"  .endr\n"
+".endm\n"
+
+/* Adds the products of the pixel in q4. */
+".macro mote_tap\n"
+"    vldrb.8 q5, [r2], #16\n"
+"    vmullb.s8 q6, q4, q5\n"
+"    vqdmlah.s32 q2, q6, r1\n"
+"    vmullt.s8 q4, q4, q5\n"
+"    vmovlb.s16 q6, q6\n"
+"    vqdmlah.s32 q3, q4, r1\n"
+"    vadd.i32 q0, q0, q6\n"
+"    vmovlb.s16 q4, q4\n"
+"    vadd.i32 q1, q1, q4\n"
+".endm\n"
+
+".macro mote_scale multiply\n"
+"  .irp sum, q0, q1, q2, q3\n"
+"    vldrw.32 q5, [r2], #16\n"
+"    \\multiply \\sum, \\sum, q5\n"
+"  .endr\n"
+".endm\n"
+
+".macro mote_requantize\n"
+"    vldrb.8 q4, [r2], #16\n"
+"    cbz     r0, 6f\n"
+"    ldr     r1, [sp, #RANGE]\n"
+"    ldr     r1, [r1, #12]\n"                  /* rounds_once */
+"    cbz     r1, 5f\n"
+"    mote_scale vqdmulh.s32\n"
+"    b       8f\n"
+"5:  mote_scale vqrdmulh.s32\n"
+"  .irp sum, q0, q1, q2, q3\n"
+"    vqdmlah.s32 \\sum, \\sum, r0\n"
+"  .endr\n"
+"    b       8f\n"
+"6:  mote_scale vqrdmulh.s32\n"
+"8:  vrshl.s32 q0, q0, q4\n"                   /* which reads only the low byte of each shift */
+"  .irp sum, q1, q2, q3\n"
+"    vshr.u32 q4, q4, #8\n"
+"    vrshl.s32 \\sum, \\sum, q4\n"
+"  .endr\n"
+"    vqmovnb.s32 q0, q0\n"
+"    vqmovnt.s32 q0, q2\n"
+"    vqmovnb.s32 q1, q1\n"
+"    vqmovnt.s32 q1, q3\n"
+"    vqadd.s16 q0, q0, q7\n"
+"    vqadd.s16 q1, q1, q7\n"
+"    vqmovnb.s16 q0, q0\n"
+"    vqmovnt.s16 q0, q1\n"
+"    cbz     r0, 9f\n"
+"    ldr     r1, [sp, #RANGE]\n"
+"    ldrd    r0, r1, [r1, #4]\n"               /* low and high */
+"    vdup.8  q4, r0\n"
+"    vmax.s8 q0, q0, q4\n"
+"    vdup.8  q4, r1\n"
+"    vmin.s8 q0, q0, q4\n"
+"    movs    r0, #1\n"
+"    mov     r1, #TOP_HALF\n"
+"9:\n"
+".endm\n"
+
+/* ---- Nine taps, whose pointers stay in r4-r12 ---- */
+
+".equ BLOCKS, CHANNELS; .equ SKIP, X_STEP; .equ REST, TAP_COUNT\n"
+
+MOTE_ASM_BEGIN(mote_helium_nine_taps)
+"    mote_enter\n"
+"    and     r8, r5, #15\n"
+"    sub     r6, r5\n"
+"    add     r6, r8\n"
+"    lsr     r5, #4\n"
+"    strd    r5, r6, [sp, #BLOCKS]\n"
+"    str     r8, [sp, #REST]\n"
+"    vctp.8  r8\n"
+"    ldm     r2, {r4-r12}\n"
+"    ldr     r2, [sp, #Y_END]\n"
+"    b       .Lnine_move\n"
+".Lnine_pixel:\n"
+"    ldrd    r2, lr, [sp, #WEIGHTS]\n"
+"    mov     r1, #TOP_HALF\n"
+"    wls     lr, lr, .Lnine_rest\n"
+".Lnine_block:\n"
+"    mote_biases\n"
+"  .irp tap, r4, r5, r6, r7, r8, r9, r10, r11, r12\n"
+"    vldrb.8 q4, [\\tap], #16\n"
+"    mote_tap\n"
+"  .endr\n"
+"    mote_requantize\n"
+"    vstrb.8 q0, [r3], #16\n"
+"    le      lr, .Lnine_block\n"
+".Lnine_rest:\n"
+"    ldr     lr, [sp, #REST]\n"
+"    cmp     lr, #0\n"
+"    beq     .Lnine_next\n"
+"    mote_biases\n"
+"  .irp tap, r4, r5, r6, r7, r8, r9, r10, r11, r12\n"
+"    vpst\n"
+"    vldrbt.8 q4, [\\tap]\n"
+"    mote_tap\n"
+"  .endr\n"
+"    mote_requantize\n"
+"    vpst\n"
+"    vstrbt.8 q0, [r3]\n"
+"    add     r3, lr\n"
+".Lnine_next:\n"
+"    ldrd    r1, r2, [sp, #SKIP]\n"
+".Lnine_move:\n"
+"    cbz     r1, 1f\n"
+"  .irp tap, r4, r5, r6, r7, r8, r9, r10, r11, r12\n"
+"    add     \\tap, r1\n"
+"  .endr\n"
+"1:  cmp     r3, r2\n"
+"    bne     .Lnine_pixel\n"
+"    add     sp, #LOCALS\n"
+MOTE_ASM_END(mote_helium_nine_taps)
+
+/* ---- Any number. r9: the tap list; r10, r11: the pixel's and the block's offset in x ---- */
+
+MOTE_ASM_BEGIN(mote_helium_any_taps)
+"    mote_enter\n"
+"    mov     r9, r2\n"
+"    mov     r10, r1\n"
+"    mov     r1, #TOP_HALF\n"
+".Lany_pixel:\n"
+"    ldrd    r2, r5, [sp, #WEIGHTS]\n"         /* r5 counts the channels down */
+"    mov     r11, r10\n"
+".Lany_block:\n"
+"    vctp.8  r5\n"
+"    mote_biases\n"
+"    mov     r4, r9\n"
+"    dls     lr, r8\n"
+"1:  ldr     r12, [r4], #4\n"
+"    add     r12, r11\n"
+"    vpst\n"
+"    vldrbt.8 q4, [r12]\n"
+"    mote_tap\n"
+"    le      lr, 1b\n"
+"    mote_requantize\n"
+"    vpst\n"
+"    vstrbt.8 q0, [r3], #16\n"
+"    add     r11, #16\n"
+"    subs    r5, #16\n"
+"    bgt     .Lany_block\n"
+"    add     r3, r5\n"
+"    add     r10, r6\n"
+"    cmp     r3, r7\n"
+"    bne     .Lany_pixel\n"
+"    add     sp, #LOCALS\n"
+MOTE_ASM_END(mote_helium_any_taps)
+);
+/* clang-format on */
+
+void mote_depthwise_s8(const mote_window *job, void *y, uint32_t pixels) {
+    void (*const routine)(const frame *) =
+        job->tap_count == 9 ? mote_helium_nine_taps : mote_helium_any_taps;
+    const mote_range *range = job->parameters;
+    const uint32_t channels = job->channels, bytes = pixels * channels;
+    frame f = {
+        .is_general = range->zero_point != INT8_MIN || range->low != INT8_MIN ||
+                      range->high != INT8_MAX || range->rounds_once,
+        .x_offset = 0,
+        .taps = job->taps,
+        .y = y,
+        .weights = job->weights,
+        .channels = channels,
+        .x_step = job->x_step,
+        .y_end = (int8_t *)y + bytes,
+        .tap_count = job->tap_count,
+        .range = range,
+    };
+    if (job->x_step == channels && MOTE_VECTOR_BYTES % channels == 0 &&
+        bytes >= MOTE_VECTOR_BYTES) {
+        /* Narrow pixels side by side: take whole vectors of them, then what is left as one. */
+        const uint32_t whole = bytes & -MOTE_VECTOR_BYTES;
+        f.channels = f.x_step = MOTE_VECTOR_BYTES;
+        f.y_end = f.y + whole;
+        routine(&f);
+        f.x_offset = whole;
+        f.y += whole;
+        f.channels = bytes - whole;
+        f.y_end += f.channels;
+    }
+    if (f.y != f.y_end)
+        routine(&f);
+}

@@ -1,0 +1,236 @@
+/* The int8 matrix product, in tiles of two rows by four channels: VMLAVA sums only into the eight
+ * even registers.
+ *
+ * A row is a head of 1 to 16 bytes, then whole vectors. The head stays in a register, filled up
+ * with zeros, so the weights under it need no padding: what a load takes in beyond them counts for
+ * nothing.
+ *
+ * A block is four biases, [4][head] weights, [vectors][4][16] weights, four multipliers and four
+ * negated shifts.
+ */
+#include <stdbool.h>
+
+#include "helium.h"
+
+typedef struct {
+    const int8_t *x;
+    int8_t *y;
+    uint32_t tiles;
+    uint32_t y_stride, x_stride;
+    const void *weights;
+    uint32_t head_bytes;
+    uint32_t last_block; /* its first channel */
+    uint32_t body_bytes;
+    uint32_t staged_vectors; /* of each row; 0 to read the rows where they are */
+    void *panel;
+    uint32_t last_channels;
+} frame;
+
+typedef void routine(frame *f, const mote_range *range);
+routine mote_helium_row_pairs, mote_helium_ragged_row_pairs;
+routine mote_helium_row, mote_helium_ragged_row;
+
+/* clang-format off */
+__asm__(
+/* The sums take the registers, so the rest is on the stack. */
+".equ BODIES, 0; .equ ENTRY, 8; .equ TWICE, 12; .equ Y_LAST, 16; .equ FRAME, 20\n"
+".equ HEAD_BYTES, 24; .equ LAST_CHANNELS, 28; .equ LOCALS, 36\n"
+".equ UNROLL, 8\n"
+
+/* r0, r2, r4, r6: the first row's sums     r1, r3: results     r5: weights
+ * r8, r10, r12, lr: the second row's       r7, r9: the rows    r11: the end of the first
+ * q3: zero point     q4, q5: limits        q6, q7: the heads */
+
+/* Multiplies one vector of each row by four channels' weights. Ragged ones are r7 bytes long. */
+".macro mote_products rows, first, second, ragged=0\n"
+"    mote_channel_products \\rows, \\first, \\second, \\ragged, r0, r8\n"
+"    mote_channel_products \\rows, \\first, \\second, \\ragged, r2, r10\n"
+"    mote_channel_products \\rows, \\first, \\second, \\ragged, r4, r12\n"
+"    mote_channel_products \\rows, \\first, \\second, \\ragged, r6, lr\n"
+".endm\n"
+
+".macro mote_channel_products rows, first, second, ragged, first_sum, second_sum\n"
+"  .if \\ragged\n"
+"    vldrb.8 q2, [r5]\n"
+"    add     r5, r7\n"
+"  .else\n"
+"    vldrb.8 q2, [r5], #16\n"
+"  .endif\n"
+"    vmlava.s8 \\first_sum, \\first, q2\n"
+"  .if \\rows == 2\n"
+"    vmlava.s8 \\second_sum, \\second, q2\n"
+"  .endif\n"
+".endm\n"
+
+/* An instruction that only a second row needs. */
+".macro mote_second rows, instruction:vararg\n"
+"  .if \\rows == 2\n"
+"    \\instruction\n"
+"  .endif\n"
+".endm\n"
+
+/* The loop over the body is unrolled, and its first pass starts part-way in. */
+".macro mote_enter rows, steps, summed\n"
+"    sub     sp, #LOCALS\n"
+"    ldm     r1, {r1-r4}\n"
+"    vdup.32 q3, r1\n"
+"    vdup.32 q4, r2\n"
+"    vdup.32 q5, r3\n"
+"    ldr     r1, [r0, #32]\n"                  /* body_bytes */
+"    adr.w   r2, \\summed + 1\n"
+"    cbz     r1, 1f\n"
+"    negs    r1, r1\n"
+"    ubfx    r1, r1, #4, #3\n"                 /* the steps to skip */
+"    movs    r3, #4 * (4 + 5 * \\rows)\n"      /* the bytes of code in one */
+"    adr.w   r2, \\steps + 1\n"
+"    mla     r2, r1, r3, r2\n"
+"1:  eor     r3, r4, #1\n"                     /* not rounds_once */
+"    strd    r2, r3, [sp, #ENTRY]\n"
+"    ldr     r1, [r0, #24]\n"                  /* head_bytes */
+"    ldr     r2, [r0, #44]\n"                  /* last_channels */
+"    strd    r0, r1, [sp, #FRAME]\n"
+"    str     r2, [sp, #LAST_CHANNELS]\n"
+".endm\n"
+
+/* Moves the frame on by a tile, and takes in that tile's rows. */
+".macro mote_take_rows rows, ragged, done\n"
+"    ldr     lr, [sp, #FRAME]\n"
+"    ldm     lr, {r0-r6, r8, r10-r12}\n"
+"    subs    r2, #1\n"
+"    bmi     \\done\n"
+"    add     r8, r1\n"
+"    str     r8, [sp, #Y_LAST]\n"
+"  .if \\rows == 2\n"
+"    add     r9, r0, r4\n"
+"    add     r4, r9\n"
+"    add     r8, r1, r3, lsl #1\n"
+"    add     r3, r1\n"
+"    strd    r4, r8, [lr]\n"
+"  .endif\n"
+"    str     r2, [lr, #8]\n"                   /* tiles */
+"  .if \\ragged\n"
+"    vctp.8  r6\n"
+"    vpst\n"
+"    vldrbt.8 q6, [r0]\n"
+"    mote_second \\rows, vpst\n"
+"    mote_second \\rows, vldrbt.8 q7, [r9]\n"
+"    mote_second \\rows, add r9, r6\n"
+"  .else\n"
+"    vldrb.8 q6, [r0]\n"
+"    mote_second \\rows, vldrb.8 q7, [r9], #16\n"
+"  .endif\n"
+"    add     r0, r6\n"
+"    wls     lr, r11, 2f\n"
+"    mote_second \\rows, add r2, r12, r10\n"
+"1:  vldrb.8 q0, [r0], #16\n"
+"    vstrb.8 q0, [r12], #16\n"
+"    mote_second \\rows, vldrb.8 q1, [r9], #16\n"
+"    mote_second \\rows, vstrb.8 q1, [r2], #16\n"
+"    le      lr, 1b\n"
+"    sub     r0, r12, r10\n"
+"    mote_second \\rows, mov r9, r12\n"
+"2:  strd    r0, r9, [sp, #BODIES]\n"
+"    add     r11, r0, r10\n"
+".endm\n"
+
+/* Leaves the results in q0 and q1, and in r9 where the last block's go. */
+".macro mote_requantize rows\n"
+"    vmov    q0[2], q0[0], r0, r4\n"
+"    vmov    q0[3], q0[1], r2, r6\n"
+"    mote_second \\rows, vmov q1[2], q1[0], r8, r12\n"
+"    mote_second \\rows, vmov q1[3], q1[1], r10, lr\n"
+"    vldrw.32 q2, [r5], #16\n"
+"    ldrd    r7, r9, [sp, #TWICE]\n"
+"    cbnz    r7, 1f\n"
+"    vqdmulh.s32 q0, q0, q2\n"
+"    mote_second \\rows, vqdmulh.s32 q1, q1, q2\n"
+"    b       2f\n"
+"1:  vqrdmulh.s32 q0, q0, q2\n"
+"    mote_second \\rows, vqrdmulh.s32 q1, q1, q2\n"
+"2:  vldrb.s32 q2, [r5], #4\n"
+"    mote_finish_lanes q0\n"
+"    mote_second \\rows, mote_finish_lanes q1\n"
+".endm\n"
+
+".macro mote_finish_lanes sums\n"
+"    vqdmlah.s32 \\sums, \\sums, r7\n"
+"    vrshl.s32 \\sums, \\sums, q2\n"
+"    vadd.i32 \\sums, \\sums, q3\n"
+"    vmax.s32 \\sums, \\sums, q4\n"
+"    vmin.s32 \\sums, \\sums, q5\n"
+".endm\n"
+
+".macro mote_tiles rows, ragged\n"
+"    mote_enter \\rows, .Lstep\\@, .Lsummed\\@\n"
+".Ltile\\@:\n"
+"    mote_take_rows \\rows, \\ragged, .Ldone\\@\n"
+"    b       .Lblock\\@\n"
+".Lstep\\@:\n"
+"  .rept UNROLL\n"
+"    vldrb.8 q0, [r7], #16\n"
+"    mote_second \\rows, vldrb.8 q1, [r9], #16\n"
+"    mote_products \\rows, q0, q1\n"
+"  .endr\n"
+"    cmp     r7, r11\n"
+"    bne     .Lstep\\@\n"
+".Lsummed\\@:\n"
+"    mote_requantize \\rows\n"
+"    cmp     r1, r9\n"
+"    beq     .Llast\\@\n"
+"    vstrb.32 q0, [r1], #4\n"
+"    mote_second \\rows, vstrb.32 q1, [r3], #4\n"
+".Lblock\\@:\n"
+"    mote_second \\rows, ldm r5, {r8, r10, r12, lr}\n"
+"    ldm     r5!, {r0, r2, r4, r6}\n"
+"  .if \\ragged\n"
+"    ldr     r7, [sp, #HEAD_BYTES]\n"
+"  .endif\n"
+"    mote_products \\rows, q6, q7, \\ragged\n"
+"    ldm     sp, {r7, r9, pc}\n"               /* BODIES and ENTRY */
+".Llast\\@:\n"
+"    ldr     r0, [sp, #LAST_CHANNELS]\n"
+"    vctp.32 r0\n"
+"    vpst\n"
+"    vstrbt.32 q0, [r1]\n"
+"    mote_second \\rows, vpst\n"
+"    mote_second \\rows, vstrbt.32 q1, [r3]\n"
+"    mote_second \\rows, b .Ltile\\@\n"
+".Ldone\\@:\n"
+"    add     sp, #LOCALS\n"
+".endm\n"
+
+MOTE_ASM_BEGIN(mote_helium_row_pairs) "mote_tiles 2, 0\n" MOTE_ASM_END(mote_helium_row_pairs)
+MOTE_ASM_BEGIN(mote_helium_row) "mote_tiles 1, 0\n" MOTE_ASM_END(mote_helium_row)
+MOTE_ASM_BEGIN(mote_helium_ragged_row_pairs) "mote_tiles 2, 1\n"
+MOTE_ASM_END(mote_helium_ragged_row_pairs)
+MOTE_ASM_BEGIN(mote_helium_ragged_row) "mote_tiles 1, 1\n" MOTE_ASM_END(mote_helium_ragged_row)
+);
+/* clang-format on */
+
+void mote_gemm_s8(const mote_gemm *job, const void *x, void *y, uint32_t rows) {
+    const uint32_t vectors = (job->depth - 1) / MOTE_VECTOR_BYTES;
+    const uint32_t last_block = (job->channels - 1) & -MOTE_GEMM_CHANNELS;
+    const bool overlaps = (uintptr_t)x < (uintptr_t)y + rows * job->y_stride &&
+                          (uintptr_t)y < (uintptr_t)x + (rows - 1) * job->x_stride + job->depth;
+    frame f = {
+        .x = x,
+        .y = y,
+        .tiles = rows / 2,
+        .y_stride = job->y_stride,
+        .x_stride = job->x_stride,
+        .weights = job->weights,
+        .head_bytes = job->depth - vectors * MOTE_VECTOR_BYTES,
+        .last_block = last_block,
+        .body_bytes = vectors * MOTE_VECTOR_BYTES,
+        .staged_vectors = overlaps ? vectors : 0,
+        .panel = job->panel,
+        .last_channels = job->channels - last_block,
+    };
+    const bool is_ragged = job->depth % MOTE_VECTOR_BYTES;
+    if (f.tiles)
+        (is_ragged ? mote_helium_ragged_row_pairs : mote_helium_row_pairs)(&f, job->parameters);
+    if (rows % 2) {
+        f.tiles = 1;
+        (is_ragged ? mote_helium_ragged_row : mote_helium_row)(&f, job->parameters);
+    }
+}

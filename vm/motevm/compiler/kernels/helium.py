@@ -1,0 +1,46 @@
+"""Packs weights for csrc/kernels/helium, whose sources explain the layouts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from motevm import abi
+from motevm.compiler.kernels.channels import FastChannels, blocks_of, joined
+from motevm.isa import Array
+
+_VECTOR_BYTES = 16
+
+
+def pack_gemm(layer: FastChannels) -> bytes:
+    size = abi.tiles("helium")["GEMM_CHANNELS"]
+    channels = layer.in_whole_blocks(size)
+    weights = blocks_of(channels.weights, size)  # [block, channel, depth]
+    count, _, depth = weights.shape
+    vectors = (depth - 1) // _VECTOR_BYTES
+    head, body = np.split(weights, [depth - vectors * _VECTOR_BYTES], 2)
+    body = body.reshape(count, size, vectors, _VECTOR_BYTES).swapaxes(1, 2)
+    return joined(
+        count,
+        (channels.bias, "<i4"),
+        (np.hstack([head.reshape(count, -1), body.reshape(count, -1)]), "i1"),
+        (channels.multiplier, "<i4"),
+        (-channels.right_shift, "i1"),
+    )
+
+
+def _by_lane(values: Array) -> Array:
+    """Each block's channel 4j + k at [k][j]."""
+    return values.reshape(-1, 4, 4).swapaxes(1, 2)
+
+
+def pack_depthwise(layer: FastChannels) -> bytes:
+    size, total = abi.tiles("helium")["DEPTHWISE_CHANNELS"], len(layer.bias)
+    blocks = np.split(np.arange(total), range(size, total, size))
+    channels = layer.take(np.concatenate([np.resize(block, size) for block in blocks]))
+    return joined(
+        len(blocks),
+        (_by_lane(channels.bias), "<i4"),
+        (blocks_of(channels.weights, size).swapaxes(1, 2), "i1"),
+        (-channels.right_shift, "i1"),
+        (_by_lane(channels.multiplier), "<i4"),
+    )
