@@ -4,7 +4,7 @@
 
 #include "helium.h"
 
-typedef float mote_floats __attribute__((vector_size(16), aligned(4), may_alias));
+typedef float mote_floats __attribute__((vector_size(16)));
 
 /* Stores the first `count` lanes, or all four. Comparing, unlike VMAXNM, keeps a not-a-number. */
 MOTE_INLINE void mote_store_clamped(float *y, mote_floats x, uint32_t count, mote_clamp clamp) {

@@ -4,18 +4,20 @@
 enum { TILE_ROWS = 4 };
 
 typedef struct {
-    mote_floats bias, scale;
+    float bias[MOTE_BLOCK], scale[MOTE_BLOCK];
 } header;
 
 /* clang-format off */
 
-/* Loads the next four weights into a vector, from floats, halves or bytes. */
+/* Loads the next four weights into a vector, from floats, halves or bytes. Halves pass through
+ * q0, the only register for which binutils 2.40 encodes VCVTB correctly. */
 #define WEIGHTS(q)                                \
     "  .if %c[size] == 4\n"                       \
     "    vldrw.32 " q ", [%[w]], #16\n"           \
     "  .elseif %c[size] == 2\n"                   \
-    "    vldrh.u32 " q ", [%[w]], #8\n"           \
-    "    vcvtb.f32.f16 " q ", " q "\n"            \
+    "    vldrh.u32 q0, [%[w]], #8\n"              \
+    "    vcvtb.f32.f16 q0, q0\n"                  \
+    "    vmov    " q ", q0\n"                     \
     "  .else\n"                                   \
     "    vldrb.s32 " q ", [%[w]], #4\n"           \
     "    vcvt.f32.s32 " q ", " q "\n"             \
@@ -23,10 +25,10 @@ typedef struct {
 
 #define FOUR_STEPS(row)                           \
     "    ldm     %[x" #row "]!, {r8-r11}\n"       \
-    "    vfma.f32 %q[sums" #row "], q0, r8\n"     \
-    "    vfma.f32 %q[sums" #row "], q1, r9\n"     \
-    "    vfma.f32 %q[sums" #row "], q2, r10\n"    \
-    "    vfma.f32 %q[sums" #row "], q3, r11\n"
+    "    vfma.f32 %q[sums" #row "], q3, r8\n"     \
+    "    vfma.f32 %q[sums" #row "], q2, r9\n"     \
+    "    vfma.f32 %q[sums" #row "], q1, r10\n"    \
+    "    vfma.f32 %q[sums" #row "], q0, r11\n"
 
 #define ONE_STEP(row)                             \
     "    ldr     r8, [%[x" #row "]], #4\n"        \
@@ -38,7 +40,7 @@ typedef struct {
     EACH_ROW(CLEAR)                                                  \
     "    lsr     lr, %[depth], #2\n"                                 \
     "    wls     lr, lr, 2f\n"                                       \
-    "1:\n" WEIGHTS("q0") WEIGHTS("q1") WEIGHTS("q2") WEIGHTS("q3")   \
+    "1:\n" WEIGHTS("q3") WEIGHTS("q2") WEIGHTS("q1") WEIGHTS("q0")   \
     EACH_ROW(FOUR_STEPS)                                             \
     "    le      lr, 1b\n"                                           \
     "2:  and     lr, %[depth], #3\n"                                 \
@@ -50,12 +52,13 @@ typedef struct {
 
 #define ONE_ROW(step) step(0)
 #define FOUR_ROWS(step) step(0) step(1) step(2) step(3)
-#define ROW(row) [sums##row] "=&w"(sums[row]), [x##row] "+&r"(x[row])
+#define ROW(row) [sums##row] "=&w"(sums[row]), [x##row] "+&r"(x##row)
 
-/* Defines a function that sums one block for 1 or TILE_ROWS rows, whose pointers it uses up. */
+/* Defines a function that sums one block for 1 or TILE_ROWS rows. */
 #define SUMS(name, weight_bytes)                                                            \
-    MOTE_INLINE void name(mote_floats *sums, const uint8_t **x, uint32_t rows,              \
-                          const void *w, uint32_t depth) {                                  \
+    MOTE_INLINE void name(mote_floats *sums, const uint8_t *x0, uint32_t stride,            \
+                          uint32_t rows, const void *w, uint32_t depth) {                   \
+        const uint8_t *x1 = x0 + stride, *x2 = x1 + stride, *x3 = x2 + stride;              \
         if (rows == 1)                                                                      \
             __asm__(SUM_OVER_DEPTH(ONE_ROW)                                                 \
                     : ROW(0), [w] "+&l"(w)                                                  \
@@ -75,29 +78,29 @@ SUMS(sum_halves, 2)
 SUMS(sum_bytes, 1)
 
 MOTE_INLINE mote_floats scaled(mote_floats sums, const header *block) {
-    mote_floats result = block->bias;
-    __asm__("vfma.f32 %q0, %q1, %q2" : "+w"(result) : "w"(sums), "w"(block->scale));
+    mote_floats result, scale;
+    __asm__("vldrw.32 %q0, [%2]\n vldrw.32 %q1, [%2, #16]\n vfma.f32 %q0, %q1, %q3"
+            : "=&w"(result), "=&w"(scale)
+            : "r"(block), "w"(sums), "m"(*block));
     return result;
 }
 
 /* `rows` and `size` are constants at each call. */
-MOTE_INLINE void tile(const mote_gemm *job, const uint8_t *first, uint8_t *y, uint32_t rows,
+MOTE_INLINE void tile(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32_t rows,
                       uint32_t size) {
     const mote_clamp clamp = *(const mote_clamp *)job->parameters;
-    const uint32_t depth = job->depth, channels = job->channels, y_stride = job->y_stride;
+    const uint32_t depth = job->depth, channels = job->channels;
+    const uint32_t x_stride = job->x_stride, y_stride = job->y_stride;
     const uint8_t *block = job->weights;
     for (uint32_t c = 0; c < channels; c += MOTE_BLOCK) {
         const void *weights = block + sizeof(header);
-        const uint8_t *x[TILE_ROWS];
         mote_floats sums[TILE_ROWS];
-        MOTE_UNROLLED (uint32_t r = 0; r < rows; r++)
-            x[r] = first + r * job->x_stride;
         if (size == 4)
-            sum_floats(sums, x, rows, weights, depth);
+            sum_floats(sums, x, x_stride, rows, weights, depth);
         else if (size == 2)
-            sum_halves(sums, x, rows, weights, depth);
+            sum_halves(sums, x, x_stride, rows, weights, depth);
         else
-            sum_bytes(sums, x, rows, weights, depth);
+            sum_bytes(sums, x, x_stride, rows, weights, depth);
         MOTE_UNROLLED (uint32_t r = 0; r < rows; r++)
             mote_store_clamped((float *)(y + r * y_stride) + c,
                                scaled(sums[r], (const header *)block), channels - c, clamp);
