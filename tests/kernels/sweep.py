@@ -1,0 +1,122 @@
+"""Many independent cases in one program, so that a target starts once for all of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pytest
+
+import motevm
+from motevm.compiler import Options, link
+from motevm.device import TARGETS
+from motevm.device.targets import HOST_FAMILY
+from support import assert_same, run_all
+
+on_every_target = pytest.mark.parametrize("target", ["host", *TARGETS])
+
+# Zero point, low and high. They cover a ReLU at either end, both clamps, and one allowed value.
+RANGES = (
+    (-128, None, None),
+    (0, None, None),
+    (127, None, None),
+    (-7, -7, None),
+    (-128, None, 40),
+    (-128, -100, None),
+    (11, -60, 90),
+    (-20, 5, 100),
+    (100, -90, 50),
+    (3, 3, 3),
+)
+
+
+def family_of(target):
+    return HOST_FAMILY if target == "host" else TARGETS[target].family
+
+
+def extremes(dtype):
+    return (-1, 1) if dtype == "float32" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str
+    opcodes: dict[str, str] | str | None  # by kernel family, for all, or whatever the linker likes
+
+
+class Sweep:
+    """Runs four times: on random inputs, on a mix of both extremes, and on each extreme alone."""
+
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.builder = motevm.Builder()
+        self.cases = []
+        self.runs = [[], [], [], []]
+        self._images = {}
+
+    def pick(self, choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def random(self, shape, dtype, limits=None):
+        low, high = limits or extremes(dtype)
+        if dtype == "float32":
+            return self.rng.uniform(low, high, shape).astype(dtype)
+        return self.rng.integers(low, high, shape, dtype, endpoint=True)
+
+    def input(self, shape, dtype="int8", limits=None, first=None):
+        """`first` replaces the random run's values."""
+        ends = np.array(limits or extremes(dtype), dtype)
+        arrays = (
+            self.random(shape, dtype, limits) if first is None else np.asarray(first, dtype),
+            self.rng.choice(ends, shape),
+            *(np.full(shape, end) for end in ends),
+        )
+        for run, array in zip(self.runs, arrays, strict=True):
+            run.append(array)
+        return self.builder.input(f"x{len(self.runs[0])}", shape, dtype)
+
+    def constant(self, values, dtype):
+        return self.builder.constant(np.asarray(values).astype(dtype)).tensor
+
+    def expect(self, value, opcodes, label=""):
+        """Adds a case: `value` must match the emulator, and be computed by the given opcode."""
+        self.builder.output(f"y{len(self.cases)}", value)
+        self.cases.append(Case(f"case {len(self.cases)}, {value.shape}: {label}", opcodes))
+
+    @cached_property
+    def program(self):
+        return self.builder.build()
+
+    @cached_property
+    def expected(self):
+        return run_all(self.program, self.runs, "emulator")
+
+    def check(self, target, optimize="speed"):
+        self._check_opcodes(family_of(target), optimize)
+        results = run_all(self.program, self.runs, target, optimize=optimize)
+        for run, outputs in enumerate(zip(results, self.expected, strict=True)):
+            for case, got, want in zip(self.cases, *outputs, strict=True):
+                try:
+                    assert_same(got, want)
+                except AssertionError as error:
+                    raise AssertionError(f"run {run}, {case.label}{error}") from None
+
+    def image(self, family, optimize="speed"):
+        if (family, optimize) not in self._images:
+            self._images[family, optimize] = link(self.program, family, Options(optimize))
+        return self._images[family, optimize]
+
+    def _check_opcodes(self, family, optimize):
+        image = self.image(family, optimize)
+        for case, port in zip(self.cases, image.program.entry().outputs, strict=True):
+            wanted = case.opcodes[family] if isinstance(case.opcodes, dict) else case.opcodes
+            chosen = {
+                listed.opcode
+                for listed in image.listing
+                if listed.origin and port.tensor in listed.origin.outputs
+            }
+            assert wanted is None or chosen == {wanted}, case.label
+
+    def share_unsaturated(self):
+        """Of the random run's results: those at neither end of their case, where errors show."""
+        inside = [np.mean((y > y.min()) & (y < y.max())) for y in self.expected[0] if y.size > 8]
+        return np.mean(inside)
