@@ -9,6 +9,7 @@ import pytest
 import motevm
 
 ROOT = Path(__file__).resolve().parent.parent
+DIGITS = ROOT / "examples" / "digits" / "digits_int8.tflite"
 CORPUS = ROOT.parent / "shared" / "models"
 needs_corpus = pytest.mark.skipif(not CORPUS.is_dir(), reason="the outside corpus is not here")
 

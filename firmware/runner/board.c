@@ -43,7 +43,7 @@ void board_start(void) {
         *to++ = *from++;
     for (volatile uint32_t *to = board_bss; to < board_bss_end;)
         *to++ = 0;
-    input = call(SYS_OPEN, (uintptr_t) ":tt", OPEN_READ, 3);
-    output = call(SYS_OPEN, (uintptr_t) ":tt", OPEN_WRITE, 3);
+    input = call(SYS_OPEN, (uintptr_t)":tt", OPEN_READ, 3);
+    output = call(SYS_OPEN, (uintptr_t)":tt", OPEN_WRITE, 3);
     board_exit(main());
 }

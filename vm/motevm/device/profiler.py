@@ -58,6 +58,8 @@ class _Disassembly:
 
     def block(self, addresses: list[int], timing: TimingModel | None) -> _Block:
         known = [address for address in addresses if address in self.code]
+        if not known:  # a boot ROM
+            return _Block(addresses[0], 0, 0, 0, "")
         code = [self.code[address][0] for address in known]
         cycles = timing.straight_run(code) if timing else 0
         return _Block(

@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-import numpy as np
 import numpy.typing as npt
 
 from motevm import isa
@@ -42,6 +41,7 @@ class Emitter:
         self._fold = fold
         self._producers: dict[Tensor, Op] = {}
         self._unlabelled: set[Tensor] = set()
+        self._foldable: set[Tensor] = set()
         self._known = KnownValues()
         self._serial = 0
         self.shared: set[Tensor] = set()  # results with several users, as far as a rewriter knows
@@ -76,6 +76,8 @@ class Emitter:
         self.instructions.append(Instruction(op, outputs))
         self._producers.update(dict.fromkeys(outputs, op))
         self._unlabelled.update(outputs)
+        if all(x.data is not None or x in self._foldable for x in op.operands) and _is_pure(op):
+            self._foldable.update(outputs)
         return outputs
 
     def is_unlabelled(self, tensor: Tensor) -> bool:
@@ -133,17 +135,21 @@ class Emitter:
 
     def value(self, tensor: Tensor) -> Array | None:
         """The elements of a tensor that is constant, even if it was too large to fold."""
-        op = self._producers.get(tensor)
-        if op is None or not _is_pure(op):
+        if tensor not in self._foldable:
             return tensor.data
-        if math.prod(static(tensor.shape)) * tensor.dtype.size > _MOST_EVALUATED_BYTES:
-            raise MoteError(f"{tensor} is too large to evaluate at compile time")
-        machine = Machine()
-        for operand in op.operands:
-            if (value := self.value(operand)) is None:
-                return None
-            machine.values[operand] = value
-        return np.asarray(machine.evaluate(op)[0])
+        machine, pending = Machine(), [tensor]
+        while pending:
+            op = self._producers[pending[-1]]
+            if needed := [x for x in op.operands if x.data is None and x not in machine.values]:
+                pending.append(needed[0])
+            elif (
+                math.prod(static(pending[-1].shape)) * pending[-1].dtype.size
+                > _MOST_EVALUATED_BYTES
+            ):
+                raise MoteError(f"{pending[-1]} is too large to evaluate at compile time")
+            else:
+                machine.values[pending.pop()] = machine.evaluate(op)[0]
+        return machine[tensor]
 
 
 def _is_pure(op: Op) -> bool:

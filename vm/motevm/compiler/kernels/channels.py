@@ -72,7 +72,7 @@ def fast_channels(weights: Array, bias: Array, finish: Finish, dtype: DType) -> 
 
 
 def blocks_of(values: Array, channels: int, depth: int = 0) -> Array:
-    """Pad with zeros and split [N, K] into [N / channels, channels, K], and K by `depth`."""
+    """Pad and split [N, K] into [N / channels, channels, K], and K by `depth`."""
     padding = [(0, 0)] * values.ndim
     padding[0] = (0, -len(values) % channels)
     if depth:
@@ -83,6 +83,6 @@ def blocks_of(values: Array, channels: int, depth: int = 0) -> Array:
 
 
 def joined(count: int, *parts: tuple[Array, str]) -> bytes:
-    """Cut each (array, NumPy type) into `count` blocks, and lay each block's pieces side by side."""
+    """Cut each (array, NumPy type) into `count` blocks, and lay a block's pieces side by side."""
     pieces = (np.ascontiguousarray(array.astype(code)).reshape(count, -1) for array, code in parts)
     return np.hstack([piece.view(np.uint8) for piece in pieces]).tobytes()

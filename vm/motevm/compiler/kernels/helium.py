@@ -37,8 +37,11 @@ def pack_depthwise(layer: FastChannels) -> bytes:
     size, total = abi.tiles("helium")["DEPTHWISE_CHANNELS"], len(layer.bias)
     blocks = np.split(np.arange(total), range(size, total, size))
     channels = layer.take(np.concatenate([np.resize(block, size) for block in blocks]))
+    pairs = blocks_of(layer.weights, 1, 2)
+    pairs_fit = not (pairs == -128).all(-1).any()
     return joined(
         len(blocks),
+        (np.full(len(blocks), pairs_fit), "<u4"),
         (_by_lane(channels.bias), "<i4"),
         (blocks_of(channels.weights, size).swapaxes(1, 2), "i1"),
         (-channels.right_shift, "i1"),

@@ -132,7 +132,7 @@ class Chain:
             source = max(self._spent, key=lambda buffer: buffer.size)
             result, writer = max(self._results.items(), key=lambda item: item[0].size)
             if writer.form.pitch:
-                lead = self._lead(writer, source, (0, 1, writer.form.height - 1))
+                lead = self._lead(writer, source, (1, writer.form.height - 1))
                 shared = max(min(result.size - lead, result.size, source.size), 0)
         results = sum(buffer.size for buffer in self._results)
         return results - shared + self.ring_bytes + self._shared_work + self._own_work

@@ -7,7 +7,7 @@ and keeps loop variables and state where they are.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from motevm.compiler.memory.liveness import Liveness
 from motevm.compiler.steps import Area, Buffer, Move, Ref, Step
@@ -28,13 +28,21 @@ class _Group:
     moves: list[int] = field(default_factory=list)
 
 
-def coalesce(steps: Sequence[Step], nest: bool) -> tuple[list[Step], dict[Buffer, Home]]:
-    """The steps that remain, and each buffer's home. With `nest`, one may lie in a larger one."""
-    coalescer = _Coalescer(steps)
+def coalesce(
+    steps: Sequence[Step], life: Liveness, nest: bool
+) -> tuple[list[Step], dict[Buffer, Home]]:
+    """The steps, with no records where a copy went, and each buffer's home.
+
+    With `nest`, a buffer may lie inside a larger one.
+    """
+    coalescer = _Coalescer(steps, life)
     for index in sorted(coalescer.moves, key=_loop_depths(steps).__getitem__, reverse=True):
         coalescer.try_removing(index, nest)
     homes = {b: (group.root, group.members[b]) for b, group in coalescer.groups.items()}
-    return [step for index, step in enumerate(steps) if not coalescer.removed >> index & 1], homes
+    kept = [
+        replace(s, records=[]) if coalescer.removed >> i & 1 else s for i, s in enumerate(steps)
+    ]
+    return kept, homes
 
 
 def _loop_depths(steps: Sequence[Step]) -> list[int]:
@@ -47,8 +55,7 @@ def _loop_depths(steps: Sequence[Step]) -> list[int]:
 
 
 class _Coalescer:
-    def __init__(self, steps: Sequence[Step]) -> None:
-        life = Liveness(steps)
+    def __init__(self, steps: Sequence[Step], life: Liveness) -> None:
         self.removed = 0
         self.moves: dict[int, Move] = {
             index: step.move

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from motevm.compiler.memory.coalescing import Home, coalesce
 from motevm.compiler.memory.liveness import Liveness
@@ -56,17 +56,21 @@ def plan_memory(steps: Sequence[Step], least_ram: bool, limit: int | None) -> Pl
 
 
 def _place(steps: list[Step]) -> Plan:
+    life = Liveness(steps)
     # Writing into a larger buffer saves a copy, but makes that buffer exist earlier.
-    nested = _place_coalesced(*coalesce(steps, nest=True))
+    nested = _place_coalesced(life, *coalesce(steps, life, nest=True))
     if all(buffer.size == home.size for buffer, (home, _) in nested.homes.items()):
         return nested
-    apart = _place_coalesced(*coalesce(steps, nest=False))
+    apart = _place_coalesced(life, *coalesce(steps, life, nest=False))
     return apart if apart.scratch_bytes < nested.scratch_bytes else nested
 
 
-def _place_coalesced(steps: list[Step], homes: dict[Buffer, Home]) -> Plan:
-    lifetimes = Liveness([_in_homes(step, homes) for step in steps]).lifetimes()
-    lifetimes = {buffer: life for buffer, life in lifetimes.items() if buffer.size}
+def _place_coalesced(life: Liveness, steps: list[Step], homes: dict[Buffer, Home]) -> Plan:
+    lifetimes: dict[Buffer, tuple[int, int]] = {}
+    for buffer, (first, last) in life.lifetimes().items():
+        if (home := homes[buffer][0]).area is Area.SCRATCH and buffer.size:
+            earlier, later = lifetimes.get(home, (first, last))
+            lifetimes[home] = min(first, earlier), max(last, later)
     numbers = {buffer: number for number, buffer in enumerate(lifetimes)}
     leads: Leads = {}
     for index, step in enumerate(steps):
@@ -80,11 +84,6 @@ def _place_coalesced(steps: list[Step], homes: dict[Buffer, Home]) -> Plan:
     blocks = [Block(aligned(buffer.size), *life) for buffer, life in lifetimes.items()]
     offsets, height = place(blocks, leads)
     return Plan(steps, homes, dict(zip(lifetimes, offsets, strict=True)), lifetimes, height)
-
-
-def _in_homes(step: Step, homes: dict[Buffer, Home]) -> Step:
-    reads, writes = ([homes[buffer][0] for buffer in side] for side in (step.reads, step.writes))
-    return replace(step, reads=reads, writes=writes, replaces=None)
 
 
 def _leads_between_homes(step: Step, homes: dict[Buffer, Home]) -> dict[tuple[Buffer, Buffer], int]:

@@ -38,7 +38,7 @@ class Streaming:
             chain = Chain(first, self._lifetimes)
             if chain.extend(steps[first]):
                 for step in following:
-                    if not chain.extend(step) or chain.ring_bytes > ceiling:
+                    if not chain.extend(step) or existing[first] + chain.ring_bytes > ceiling:
                         break
                     peaks.append(existing[first] + chain.extra_bytes())
 

@@ -43,7 +43,6 @@ class Importer:
         self.dequantized: dict[Tensor, Tensor] = {}
         self.batched: dict[Tensor, Batched] = {}
         # Results that depend on constants alone, but were too large to fold.
-        self.unfolded: set[Tensor] = set()
         self._constants: dict[TensorInfo, Tensor] = {}
         self._states: dict[TensorInfo, State] = {}
         self._signed: dict[Tensor, Tensor] = {}
@@ -121,18 +120,12 @@ class Importer:
         require(
             len(results) == len(outputs), f"it gives {len(results)} outputs, not {len(outputs)}"
         )
-        is_constant = all(map(self._is_constant, filter(None, values)))
         for declared, seen, result in zip(operator.outputs, outputs, results, strict=True):
             if isinstance(result, Tensor):
                 result = self._label(result, seen)
                 if seen is not declared:
                     result = self._as_unsigned(result, declared)
-                if is_constant:
-                    self.unfolded.add(result)
             scope[declared] = result
-
-    def _is_constant(self, x: Value) -> bool:
-        return isinstance(x, Tensor) and (x.data is not None or x in self.unfolded)
 
     def _label(self, x: Tensor, info: TensorInfo) -> Tensor:
         require(

@@ -125,7 +125,7 @@ class Node:
         return scales.in_scale_of(self.e, self.input(position), self.output)
 
     def constant_value(self, x: Tensor) -> Array | None:
-        return self.e.value(x) if x in self.importer.unfolded else x.data
+        return self.e.value(x)
 
     def array(self, position: int) -> Array:
         x = self.input(position)

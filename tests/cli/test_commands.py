@@ -1,0 +1,209 @@
+"""The `mote` command, as a user runs it."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import motevm
+from motevm import Dim, cli
+from motevm.device import find_device
+from motevm.device.tools import qemu_command, run_tool
+from support import CORPUS, DIGITS, TARGETS, needs_corpus
+
+SEVEN = DIGITS.with_name("7.png")
+PIXELS = np.asarray(Image.open(SEVEN))
+SIGNED = (PIXELS.astype(np.int16) - 128).astype(np.int8).reshape(1, 8, 8, 1)
+
+
+@pytest.fixture
+def mote(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder, and gives what it printed. A refusal is a MoteError."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        cli.app(list(map(str, arguments)), standalone_mode=False)
+        return capsys.readouterr().out
+
+    return run
+
+
+def top_line(text):
+    return text.splitlines()[1].strip()
+
+
+@pytest.mark.parametrize("target", ["emulator", *TARGETS])
+@pytest.mark.parametrize("digit", [0, 3, 7])
+def test_run_classifies_the_sample_pictures(mote, target, digit):
+    printed = mote("run", DIGITS, DIGITS.with_name(f"{digit}.png"), "--target", target)
+    assert top_line(printed).startswith(f"class {digit}: 0.9")
+
+
+def test_every_kind_of_input_file_gives_the_same_answer(mote):
+    name = motevm.load(DIGITS).inputs[0].name
+    np.save("int8.npy", SIGNED)
+    np.save("real.npy", PIXELS.reshape(1, 8, 8, 1) / 255)
+    np.save("unbatched.npy", SIGNED[0])
+    np.savez("any_name.npz", data=SIGNED)
+    np.savez("named.npz", other=np.zeros(3), **{name: SIGNED})
+    SIGNED.tofile("RAW.BIN")
+    Image.open(SEVEN).convert("RGBA").save("colour.png")
+    Image.fromarray(PIXELS.astype(np.uint16) * 257).save("deep.png")
+    files = "int8.npy real.npy unbatched.npy any_name.npz named.npz RAW.BIN colour.png deep.png"
+    expected = mote("run", DIGITS, SEVEN)
+    for file in [*files.split(), f"{name}=int8.npy"]:
+        assert mote("run", DIGITS, file) == expected, file
+    assert mote("run", DIGITS, SEVEN, "--pixels", 0, 1) == expected
+    Image.open(SEVEN).resize((80, 64)).save("large.jpg")
+    assert top_line(mote("run", DIGITS, "large.jpg")).startswith("class 7")
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 2, 5), (1, 2, 5, 3), (2, 5, 3), (1, 2, 5), (2, 5)])
+def test_a_picture_takes_the_layout_of_the_input(mote, shape):
+    b = motevm.Builder()
+    b.output("y", b.input("x", shape, "uint8"))
+    motevm.save(b.build(), "same.mote")
+    colour = np.arange(30, dtype=np.uint8).reshape(2, 5, 3)
+    Image.fromarray(colour if 3 in shape else colour[..., 0]).save("p.png")
+    mote("run", "same.mote", "p.png", "-o", "y.npz")
+    expected = (
+        colour[..., 0]
+        if 3 not in shape
+        else colour
+        if shape[-1] == 3
+        else colour.transpose(2, 0, 1)
+    )
+    np.testing.assert_array_equal(np.load("y.npz")["y"], expected.reshape(shape))
+
+
+@pytest.mark.parametrize("suffix", [".mote", ".masm"])
+def test_a_compiled_program_gives_the_same_outputs(mote, suffix):
+    mote("compile", DIGITS, "-o", f"digits{suffix}")
+    mote("run", f"digits{suffix}", SEVEN, "-o", "out.npz")
+    (expected,) = motevm.VM(motevm.load(DIGITS)).run(SIGNED)
+    np.testing.assert_array_equal(*np.load("out.npz").values(), expected)
+
+
+def test_inspect_describes_the_image_that_compile_writes(mote, tmp_path):
+    flags = ["--target", "cortex-m4", "--optimize", "ram"]
+    mote("compile", DIGITS, "-o", "digits.img", *flags)
+    report = json.loads(mote("inspect", DIGITS, "--json", *flags))
+    assert report["image_bytes"] == (tmp_path / "digits.img").stat().st_size
+    assert (
+        report["arena_bytes"]
+        < json.loads(mote("inspect", DIGITS, "--json", *flags[:2]))["arena_bytes"]
+    )
+    assert sum(row["multiply_adds"] for row in report["instructions"]) == report["multiply_adds"]
+    assert f"{report['arena_bytes']:,} bytes" in mote("inspect", DIGITS, *flags)
+
+
+def test_names_from_a_model_stay_text(mote):
+    b = motevm.Builder()
+    b.output("[/bold]\x1b[2J", b.input('"); x', (2,)) * 2)
+    motevm.save(b.build(), "odd.mote")
+    printed = mote("inspect", "odd.mote")
+    assert "[/bold]?[2J" in printed
+    assert "\x1b" not in printed
+
+
+def test_shape_bounds_an_open_axis(mote):
+    b = motevm.Builder()
+    b.output("y", b.reduce("sum", b.input("x", (1, None, 2)), axis=1))
+    motevm.save(b.build(), "open.mote")
+    with pytest.raises(motevm.MoteError, match=r"--shape x=1,1\.\.200,2"):
+        mote("inspect", "open.mote", "--target", "cortex-m4")
+    mote("compile", "open.mote", "-o", "bounded.mote", "--shape", "x=1,2..50,2")
+    assert motevm.load("bounded.mote").inputs[0].shape == (1, Dim(2, 50, "x.1"), 2)
+    np.ones((7, 2), np.float32).tofile("x.bin")
+    assert "class 0: 7" in mote("run", "bounded.mote", "x.bin")
+
+
+def test_bench_times_the_host(mote):
+    report = json.loads(mote("bench", DIGITS, "--json"))
+    assert report["runs"] >= 3
+    assert 0 < report["fastest_ms"] <= report["median_ms"]
+
+
+def test_firmware_prints_what_python_computes(mote, tmp_path):
+    b = motevm.Builder()
+    (scores,) = [
+        b.call(
+            motevm.load(DIGITS), b.input("x", (1, 8, 8, 1), "int8", scale=1 / 255, zero_point=-128)
+        )
+    ]
+    b.output("scores", scores)
+    b.output("real", b.dequantize(scores) * [1e-30, 1, 1, 1, 1, 1, 1, -1e30, 1, 1] + 1e-3)
+    motevm.save(b.build(), "model.mote")
+    mote("firmware", "model.mote", SEVEN, "-o", "fw.elf")
+    lines = run_tool(qemu_command(find_device("cortex-m4"), tmp_path / "fw.elf")).splitlines()
+    printed = {
+        name: np.array(text.split(), float) for name, text in (line.split(":") for line in lines)
+    }
+    expected = motevm.VM(b.build(), "emulator").run(SIGNED)
+    np.testing.assert_array_equal(printed["scores"], expected["scores"][0])
+    np.testing.assert_allclose(printed["real"], expected["real"][0], rtol=1e-6)
+
+
+REFUSALS = [
+    ("run missing.tflite 7.png", "missing.tflite: No such file"),
+    ("run half.tflite 7.png", "half.tflite"),
+    ("run foreign.tflite 7.png", "foreign.tflite"),
+    ("run 7.png 7.png", "must end in .tflite"),
+    ("run digits.tflite", "no file was given for input"),
+    ("run digits.tflite missing.npy", "missing.npy: No such file"),
+    ("run digits.tflite wrong.npy -o out.npz", "must have shape [1, 8, 8, 1], not [3, 3]"),
+    ("run digits.tflite half.npy", "half.npy: it is not a whole NumPy file"),
+    ("run digits.tflite half.png", "half.png: it is not a whole picture"),
+    ("run digits.tflite short.bin", "it has 5 bytes"),
+    ("run digits.tflite 7.png 7.png", "too many inputs"),
+    ("run digits.tflite 7.png -o no/folder.npz", "cannot write no/folder.npz"),
+    ("run digits.tflite 7.png --target z80", "no target 'z80'"),
+    ("run digits.tflite 7.png --target cortex-m4 --board microbit", "runs cortex-m0plus"),
+    ("run digits.tflite 7.png --optimize size", "'speed' or 'ram'"),
+    ("run digits.tflite 7.png --ram-limit lots", "expected a number of bytes"),
+    ("run digits.tflite 7.png --shape 1,a", "neither a size nor a range"),
+    ("compile half.tflite -o out.mote", "half.tflite"),
+    ("compile digits.tflite -o out.img", "add --target"),
+    ("compile digits.tflite -o out.mote --target cortex-m4", "must end in .img"),
+    ("compile digits.tflite -o out.img --target cortex-m4 --ram-limit 100", "the least it needs"),
+    ("firmware digits.tflite -o out.elf --target host", "for a microcontroller"),
+]
+
+
+@pytest.mark.parametrize(("command", "cause"), REFUSALS)
+def test_a_refusal_is_one_message_and_leaves_no_file(tmp_path, monkeypatch, command, cause):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(DIGITS, "digits.tflite")
+    shutil.copy(SEVEN, "7.png")
+    shutil.copy(SEVEN, "foreign.tflite")
+    np.save("wrong.npy", np.zeros((3, 3), np.int8))
+    (tmp_path / "short.bin").write_bytes(bytes(5))
+    for whole in map(tmp_path.joinpath, ("digits.tflite", "wrong.npy", "7.png")):
+        whole.with_stem("half").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    before = sorted(tmp_path.iterdir())
+    monkeypatch.setattr(sys, "argv", ["mote", *command.split()])
+    with pytest.raises(SystemExit) as stop:
+        cli.main()
+    assert stop.value.code.startswith("mote: ")
+    assert cause in stop.value.code
+    assert sorted(tmp_path.iterdir()) == before
+
+
+def test_the_installed_command_fails_without_a_traceback():
+    command = [shutil.which("mote", path=sys.prefix + "/bin"), "inspect", "missing.mote"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr == "mote: cannot read missing.mote: No such file or directory\n"
+
+
+@needs_corpus
+@pytest.mark.parametrize(("picture", "answer"), [("person", "class 1"), ("no_person", "class 0")])
+def test_the_person_detector(mote, picture, answer):
+    folder = CORPUS / "public"
+    assert top_line(
+        mote("run", folder / "person_detect.tflite", folder / f"{picture}.bmp")
+    ).startswith(answer)

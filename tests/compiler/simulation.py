@@ -1,0 +1,208 @@
+"""Replays every read and write of a memory plan, and shares no logic with the planner.
+
+Each byte written gets a fresh token, in the arena and in a private copy of its buffer. Each read
+must find the same token in both. Within a record, accesses carry times: the latest at which a
+kernel may read a byte, and the earliest at which it may write one.
+"""
+
+import numpy as np
+
+from motevm import abi
+from motevm.compiler.steps import Area, Ref, refs_in
+
+WHOLE_BUFFER = ("SELECT", "INDEX", "GATHER", "SCATTER", "REDUCE", "ARGSORT", "FFT", "MATMUL")
+SIZES = {abi.constants()[name]: size for size, names in {
+    1: "INT8 UINT8 BOOL INT4 STRING", 2: "INT16 FLOAT16", 4: "INT32 FLOAT32", 8: "INT64 COMPLEX64",
+}.items() for name in names.split()}  # fmt: skip
+ALWAYS, NEVER = -np.inf, np.inf
+
+
+class Access:
+    """Bytes of one buffer: where they would be with no ring, where they are, and when."""
+
+    def __init__(self, buffer, logical, time, physical=None):
+        self.buffer = buffer
+        self.logical = np.ravel(logical).astype(np.int64)
+        self.physical = self.logical if physical is None else np.ravel(physical).astype(np.int64)
+        self.time = np.broadcast_to(time, np.shape(logical)).ravel()
+
+
+def whole(buffer, time):
+    return Access(buffer, np.arange(buffer.size), time)
+
+
+class Simulation:
+    def __init__(self, plan, seed):
+        self.plan, self.random = plan, np.random.default_rng(seed)
+        self.starts, end = dict(plan.offsets), plan.scratch_bytes
+        lasting = [buffer for buffer in plan.homes if buffer.area is Area.STATE]
+        for buffer in lasting:
+            self.starts[buffer], end = end, end + buffer.size
+        self.arena, self.private, self.tokens, self.lasting = (
+            np.zeros(end, np.int64),
+            {},
+            1,
+            lasting,
+        )
+        self.apply([], [whole(buffer, 0) for buffer in lasting])
+
+    def addresses(self, access):
+        home, offset = self.plan.homes[access.buffer]
+        assert ((access.physical >= 0) & (access.physical < access.buffer.size)).all()
+        start = self.starts.get(home, 0)
+        assert home.area is Area.STATE or start + home.size <= self.plan.scratch_bytes
+        assert (
+            (start + offset) % access.buffer.alignment == 0
+            or not access.buffer.size
+            or home.area is Area.STATE
+        )
+        return start + offset + access.physical
+
+    def expected(self, access):
+        held = self.private.get(access.buffer, np.zeros(0, np.int64))
+        shortfall = max(access.logical.max(initial=0) + 1 - len(held), 0)
+        self.private[access.buffer] = np.pad(held, (0, shortfall))
+        return self.private[access.buffer]
+
+    def apply(self, reads, writes, tokens=None):
+        overwritten = np.full(len(self.arena), NEVER)
+        for access in writes:
+            places = self.addresses(access)
+            assert np.isposinf(overwritten[places]).all(), "two results share a byte"
+            overwritten[places] = access.time
+        for access in reads:
+            if access.buffer.area is not Area.IMAGE:
+                places, wanted = self.addresses(access), self.expected(access)[access.logical]
+                assert wanted.all(), "a byte is read before it is written"
+                assert (self.arena[places] == wanted).all(), "a byte was overwritten while needed"
+                assert (access.time <= overwritten[places]).all(), "a result overtakes its source"
+        for access in writes:
+            fresh = self.tokens + np.arange(len(access.logical))
+            self.tokens += len(fresh)
+            values = fresh if tokens is None else tokens
+            self.arena[self.addresses(access)] = self.expected(access)[access.logical] = values
+
+    def run(self):
+        """One run, with branches taken at random."""
+        steps = self.plan.steps
+        labels = {step.label: index for index, step in enumerate(steps)}
+        index = 0
+        while index < len(steps):
+            step, index = steps[index], index + 1
+            self.step(step)
+            if step.target and (not step.falls_through or self.random.random() < 0.4):
+                index = labels[step.target]
+        self.apply([whole(buffer, 0) for buffer in self.lasting], [])
+
+    def step(self, step):
+        if step.move and not step.records:
+            source, to = (
+                Access(end.buffer, end.offset + np.arange(step.move.size), 0)
+                for end in (step.move.source, step.move.to)
+            )
+            assert (self.addresses(source) == self.addresses(to)).all(), "a needed copy is gone"
+            self.apply([source], [to], self.expected(source)[source.logical])
+        elif step.records and step.records[-1].opcode == "TICK":
+            for tick in range(step.records[-1].fields["ticks"]):
+                for record in step.records[:-1]:
+                    schedule = record.fields["schedule"]
+                    row, early = divmod(tick - schedule["phase"], schedule["period"])
+                    if row >= 0 and not early:
+                        self.record(step, record, row)
+        else:
+            for record in step.records or [None]:
+                self.record(step, record, None)
+
+    def record(self, step, record, row):
+        if record and record.layout == "mote_layer":
+            self.apply(*layer_accesses(record, row))
+        elif record and record.layout == "mote_map" and not record.opcode.startswith(WHOLE_BUFFER):
+            y, *sources = map_accesses(record, row)
+            copied = record.opcode == "COPY" and sources[0].buffer.area is not Area.IMAGE
+            self.apply(
+                sources, [y], self.expected(sources[0])[sources[0].logical] if copied else None
+            )
+        elif record and record.opcode == "EVALUATE":
+            words = [
+                (kind, Access(r.buffer, r.offset + np.arange(4), 0))
+                for kind, r in record.tokens
+                if refs_in(r)
+            ]
+            self.apply(
+                [w for kind, w in words if kind != "STORE"],
+                [w for kind, w in words if kind == "STORE"],
+            )
+        else:
+            updates = record and record.opcode.startswith(("SET_SUBTENSOR", "SCATTER"))
+            reads = [whole(b, NEVER) for b in step.reads] + [
+                whole(b, ALWAYS) for b in step.writes if updates
+            ]
+            self.apply(reads, [whole(buffer, ALWAYS) for buffer in step.writes])
+
+
+def map_accesses(record, row):
+    fields, accesses = record.fields, []
+    extents = [axis["extent"] for axis in fields["axes"]]
+    points = np.indices(extents).reshape(len(extents), -1)
+    points = points if row is None else points[:, points[0] == row]
+    for operand, ref in enumerate(fields["base"]):
+        size = element = SIZES[fields["dtype"][operand]]
+        if record.opcode.startswith(("COPY", "SOFTMAX")):
+            size = fields["length"] * (1 if record.opcode == "COPY" else element)
+        strides = np.array([axis["stride"][operand] for axis in fields["axes"]])
+        logical = ref.offset + (strides @ points)[:, None] + np.arange(size)
+        ring = fields.get("ring", [0] * 4)[operand]
+        physical = logical - (points[0] // ring * ring * strides[0])[:, None] if ring else logical
+        time = np.arange(logical.size).reshape(logical.shape) // element
+        if record.opcode == "COPY":
+            time = NEVER if operand else ALWAYS
+        accesses.append(Access(ref.buffer, logical, time, physical))
+    return accesses
+
+
+def plane_access(plane, channels, batch, row, column, time):
+    inside = (row >= 0) & (row < plane["height"]) & (column >= 0) & (column < plane["width"])
+    batch, row, column, time = (
+        np.broadcast_to(a, inside.shape)[inside, None] for a in (batch, row, column, time)
+    )
+    start = plane["base"].offset + batch * plane["batch"] + column * plane["pixel"]
+    start = start + np.arange(channels * SIZES[plane["dtype"]])
+    slot = row % plane["ring"] if plane.get("ring") else row
+    return Access(
+        plane["base"].buffer, start + row * plane["pitch"], time, start + slot * plane["pitch"]
+    )
+
+
+def layer_accesses(record, only_row):
+    f, sums = record.fields, record.opcode == "SUM_PIXELS_S8"
+    grid = f["x"] if sums else f["y"]
+    batch, row, column = np.indices((f["batches"], grid["height"], grid["width"])).reshape(3, -1)
+    due = row == only_row if only_row is not None else np.ones(len(row), bool)
+    batch, row, column = batch[due], row[due], column[due]
+    work = f["work"].buffer if isinstance(f["work"], Ref) else None
+    if sums:
+        reads = [plane_access(f["x"], f["inputs"], batch, row, column, NEVER)]
+        reads += [whole(work, ALWAYS)] if only_row and len(row) else []
+        ends = (row == grid["height"] - 1) & (column == 0)
+        y = plane_access(f["y"], f["outputs"], batch[ends], 0 * row[ends], column[ends], ALWAYS)
+        return reads, [y, whole(work, ALWAYS)] if len(row) else []
+    written = (batch * grid["height"] + row) * grid["width"] + column
+    if f.get("chunk"):  # gathered before any result of the chunk
+        read = written - column % f["chunk"]
+    elif record.opcode in ("CONV_S8", "MATVEC_S8"):  # staged before its own result
+        read = written
+    else:  # read again and again while a tile of results is written
+        tile = 4 if record.opcode.startswith("CONV") else 1
+        read = written - column + np.minimum((column // tile + 1) * tile, grid["width"]) - 0.5
+    down, across = f["down"], f["across"]
+    reads = [
+        plane_access(
+            f["x"], f["inputs"], batch,
+            row * down["stride"] + i * down["dilation"] - down["before"],
+            column * across["stride"] + j * across["dilation"] - across["before"],
+            read,
+        )
+        for i, j in np.ndindex(down["taps"], across["taps"])
+    ]  # fmt: skip
+    y = plane_access(f["y"], f["outputs"], batch, row, column, written)
+    return reads, [y, whole(work, ALWAYS)] if len(row) else []
