@@ -2,10 +2,13 @@
 
 void mote_add_s8(int8_t *y, const uint8_t *a, const uint8_t *b, uint32_t count,
                  const mote_add_tables *tables) {
+    const mote_range *range = &tables->range;
     /* clang-format off */
     __asm__ volatile(
-        "    vdup.32 q2, %[low]\n"
-        "    vdup.32 q3, %[high]\n"
+        "  .irp constant, q2, q3, q5\n" /* zero point, low, high */
+        "    ldr     lr, [%[range]], #4\n"
+        "    vdup.32 \\constant, lr\n"
+        "  .endr\n"
         "    wlstp.32 lr, %[count], 2f\n"
         "1:  vldrb.u32 q1, [%[a]], #4\n"
         "    vldrw.32 q0, [%[first], q1, uxtw #2]\n"
@@ -15,17 +18,15 @@ void mote_add_s8(int8_t *y, const uint8_t *a, const uint8_t *b, uint32_t count,
         "    vqrdmulh.s32 q0, q0, %[multiplier]\n"
         "    vqdmlah.s32 q0, q0, %[one]\n"
         "    vrshl.s32 q0, %[shift]\n"
-        "    vadd.i32 q0, q0, %[zero_point]\n"
-        "    vmax.s32 q0, q0, q2\n"
-        "    vmin.s32 q0, q0, q3\n"
+        "    vadd.i32 q0, q0, q2\n"
+        "    vmax.s32 q0, q0, q3\n"
+        "    vmin.s32 q0, q0, q5\n"
         "    vstrb.32 q0, [%[y]], #4\n"
         "    letp    lr, 1b\n"
         "2:\n"
-        : [y] "+l"(y), [a] "+l"(a), [b] "+l"(b)
+        : [y] "+&l"(y), [a] "+&l"(a), [b] "+&l"(b), [range] "+&r"(range)
         : [count] "r"(count), [first] "r"(tables->a), [second] "r"(tables->b),
-          [multiplier] "r"(tables->scale.multiplier), [shift] "r"(tables->scale.shift),
-          [one] "r"(1), [zero_point] "r"(tables->range.zero_point),
-          [low] "r"(tables->range.low), [high] "r"(tables->range.high)
-        : MOTE_LOOP_CLOBBERS, "q4");
+          [multiplier] "r"(tables->scale.multiplier), [shift] "r"(tables->scale.shift), [one] "r"(1)
+        : MOTE_LOOP_CLOBBERS, "q4", "q5");
     /* clang-format on */
 }

@@ -3,9 +3,12 @@
  * VMULLB and VMULLT give the products as int16, two to a word. So lane j of sum k holds channel
  * 4j + k, and narrowing into bottom and top halves puts the results back in order.
  *
- * A block is its biases as [k][j], [taps][16] weights, 16 negated shifts, and its multipliers as
- * [k][j]. The last block is filled up with its own channels over again, so that a layer of 8 or 4
- * can take several pixels in one vector.
+ * A block is a flag, its biases as [k][j], [taps][16] weights, 16 negated shifts, and its
+ * multipliers as [k][j]. The last block is filled up with its own channels over again, so that a
+ * layer of 8, 4 or 2 can take several pixels in one vector.
+ *
+ * The flag is the same in every block. It says that the products of taps 2n and 2n + 1 can be
+ * added as int16, which only two weights of -128 would overflow.
  */
 #include "helium.h"
 
@@ -27,49 +30,79 @@ void mote_helium_any_taps(const frame *f);
 
 /* clang-format off */
 __asm__(
-/* The frame from its weights on is copied to the stack. */
-".equ WEIGHTS, 0; .equ CHANNELS, 4; .equ X_STEP, 8; .equ Y_END, 12; .equ TAP_COUNT, 16\n"
-".equ RANGE, 20; .equ LOCALS, 24\n"
+/* The stack holds a vector of zero points, then the frame from its weights on. */
+".equ WEIGHTS, 16; .equ CHANNELS, 20; .equ X_STEP, 24; .equ Y_END, 28; .equ TAP_COUNT, 32\n"
+".equ RANGE, 36; .equ LOCALS, 40\n"
 
-/* r0: is_general    r1: TOP_HALF    r2: weights    r3: results    q0-q3: sums    q7: zero point */
+/* r0: is_general    r1: TOP_HALF    r2: weights    r3: results    q0-q3: sums */
+".equ FLAG_BYTES, 4\n"
 ".equ TOP_HALF, 1 << 15\n"                     /* VQDMLAH by this adds each word's top half */
 
-/* Leaves the frame in r0-r8. */
+/* Leaves the frame's fields in r0-r8. The weights start a vector early: see mote_biases. */
 ".macro mote_enter\n"
 "    ldm     r0, {r0-r9}\n"
+"    subs    r4, #16\n"
 "    push    {r4-r9}\n"
 "    ldr     r9, [r9]\n"                       /* zero_point */
-"    vdup.16 q7, r9\n"
+"    vdup.16 q0, r9\n"
+"    vpush   {d0-d1}\n"
 ".endm\n"
 
+/* r2 stays on the vector that was read last. */
 ".macro mote_biases\n"
-"  .irp sum, q0, q1, q2, q3\n"
-"    vldrw.32 \\sum, [r2], #16\n"
+"    vldrw.32 q0, [r2, #16 + FLAG_BYTES]!\n"
+"  .irp sum, q1, q2, q3\n"
+"    vldrw.32 \\sum, [r2, #16]!\n"
 "  .endr\n"
 ".endm\n"
 
-/* Adds the products of the pixel in q4. */
-".macro mote_tap\n"
-"    vldrb.8 q5, [r2], #16\n"
+/* A partial pixel is loaded under the predicate, and leaves its pointer where it is. */
+".macro mote_pixel vector, pointer, partial\n"
+"  .if \\partial\n"
+"    vpst\n"
+"    vldrbt.8 \\vector, [\\pointer]\n"
+"  .else\n"
+"    vldrb.8 \\vector, [\\pointer], #16\n"
+"  .endif\n"
+".endm\n"
+
+/* Leaves the even channels' products in q6, and the odd ones' in q4. */
+".macro mote_tap pointer, partial\n"
+"    mote_pixel q4, \\pointer, \\partial\n"
+"    vldrb.8 q5, [r2, #16]!\n"
 "    vmullb.s8 q6, q4, q5\n"
-"    vqdmlah.s32 q2, q6, r1\n"
 "    vmullt.s8 q4, q4, q5\n"
+".endm\n"
+
+/* Adds to those products. With no register to spare, it loads the weights twice. */
+".macro mote_second_tap pointer, partial\n"
+"    mote_pixel q5, \\pointer, \\partial\n"
+"    vldrb.8 q7, [r2, #16]!\n"
+"    vmullb.s8 q7, q5, q7\n"
+"    vadd.i16 q6, q6, q7\n"
+"    vldrb.8 q7, [r2]\n"
+"    vmullt.s8 q7, q5, q7\n"
+"    vadd.i16 q4, q4, q7\n"
+".endm\n"
+
+".macro mote_accumulate\n"
+"    vqdmlah.s32 q2, q6, r1\n"
 "    vmovlb.s16 q6, q6\n"
-"    vqdmlah.s32 q3, q4, r1\n"
 "    vadd.i32 q0, q0, q6\n"
+"    vqdmlah.s32 q3, q4, r1\n"
 "    vmovlb.s16 q4, q4\n"
 "    vadd.i32 q1, q1, q4\n"
 ".endm\n"
 
 ".macro mote_scale multiply\n"
 "  .irp sum, q0, q1, q2, q3\n"
-"    vldrw.32 q5, [r2], #16\n"
+"    vldrw.32 q5, [r2, #16]!\n"
 "    \\multiply \\sum, \\sum, q5\n"
 "  .endr\n"
 ".endm\n"
 
 ".macro mote_requantize\n"
-"    vldrb.8 q4, [r2], #16\n"
+"    vldrb.8 q4, [r2, #16]!\n"
 "    cbz     r0, 6f\n"
 "    ldr     r1, [sp, #RANGE]\n"
 "    ldr     r1, [r1, #12]\n"                  /* rounds_once */
@@ -91,8 +124,9 @@ __asm__(
 "    vqmovnt.s32 q0, q2\n"
 "    vqmovnb.s32 q1, q1\n"
 "    vqmovnt.s32 q1, q3\n"
-"    vqadd.s16 q0, q0, q7\n"
-"    vqadd.s16 q1, q1, q7\n"
+"    vldrw.32 q4, [sp]\n"
+"    vqadd.s16 q0, q0, q4\n"
+"    vqadd.s16 q1, q1, q4\n"
 "    vqmovnb.s16 q0, q0\n"
 "    vqmovnt.s16 q0, q1\n"
 "    cbz     r0, 9f\n"
@@ -109,7 +143,25 @@ __asm__(
 
 /* ---- Nine taps, whose pointers stay in r4-r12 ---- */
 
+/* Whole blocks, the bytes from their end to the next pixel, and the channels that are left. */
 ".equ BLOCKS, CHANNELS; .equ SKIP, X_STEP; .equ REST, TAP_COUNT\n"
+
+".macro mote_two_taps first, second, partial\n"
+"    mote_tap \\first, \\partial\n"
+"    mote_second_tap \\second, \\partial\n"
+"    mote_accumulate\n"
+".endm\n"
+
+".macro mote_nine_taps partial\n"
+"    mote_biases\n"
+"    mote_two_taps r4, r5, \\partial\n"
+"    mote_two_taps r6, r7, \\partial\n"
+"    mote_two_taps r8, r9, \\partial\n"
+"    mote_two_taps r10, r11, \\partial\n"
+"    mote_tap r12, \\partial\n"
+"    mote_accumulate\n"
+"    mote_requantize\n"
+".endm\n"
 
 MOTE_ASM_BEGIN(mote_helium_nine_taps)
 "    mote_enter\n"
@@ -128,25 +180,14 @@ MOTE_ASM_BEGIN(mote_helium_nine_taps)
 "    mov     r1, #TOP_HALF\n"
 "    wls     lr, lr, .Lnine_rest\n"
 ".Lnine_block:\n"
-"    mote_biases\n"
-"  .irp tap, r4, r5, r6, r7, r8, r9, r10, r11, r12\n"
-"    vldrb.8 q4, [\\tap], #16\n"
-"    mote_tap\n"
-"  .endr\n"
-"    mote_requantize\n"
+"    mote_nine_taps 0\n"
 "    vstrb.8 q0, [r3], #16\n"
 "    le      lr, .Lnine_block\n"
 ".Lnine_rest:\n"
 "    ldr     lr, [sp, #REST]\n"
 "    cmp     lr, #0\n"
 "    beq     .Lnine_next\n"
-"    mote_biases\n"
-"  .irp tap, r4, r5, r6, r7, r8, r9, r10, r11, r12\n"
-"    vpst\n"
-"    vldrbt.8 q4, [\\tap]\n"
-"    mote_tap\n"
-"  .endr\n"
-"    mote_requantize\n"
+"    mote_nine_taps 1\n"
 "    vpst\n"
 "    vstrbt.8 q0, [r3]\n"
 "    add     r3, lr\n"
@@ -179,9 +220,8 @@ MOTE_ASM_BEGIN(mote_helium_any_taps)
 "    dls     lr, r8\n"
 "1:  ldr     r12, [r4], #4\n"
 "    add     r12, r11\n"
-"    vpst\n"
-"    vldrbt.8 q4, [r12]\n"
-"    mote_tap\n"
+"    mote_tap r12, 1\n"
+"    mote_accumulate\n"
 "    le      lr, 1b\n"
 "    mote_requantize\n"
 "    vpst\n"
@@ -199,8 +239,9 @@ MOTE_ASM_END(mote_helium_any_taps)
 /* clang-format on */
 
 void mote_depthwise_s8(const mote_window *job, void *y, uint32_t pixels) {
+    const uint32_t pairs_fit = *(const uint32_t *)job->weights;
     void (*const routine)(const frame *) =
-        job->tap_count == 9 ? mote_helium_nine_taps : mote_helium_any_taps;
+        job->tap_count == 9 && pairs_fit ? mote_helium_nine_taps : mote_helium_any_taps;
     const mote_range *range = job->parameters;
     const uint32_t channels = job->channels, bytes = pixels * channels;
     frame f = {
@@ -216,8 +257,8 @@ void mote_depthwise_s8(const mote_window *job, void *y, uint32_t pixels) {
         .tap_count = job->tap_count,
         .range = range,
     };
-    if (job->x_step == channels && MOTE_VECTOR_BYTES % channels == 0 &&
-        bytes >= MOTE_VECTOR_BYTES) {
+    if (job->x_step == channels && channels < MOTE_VECTOR_BYTES &&
+        MOTE_VECTOR_BYTES % channels == 0 && bytes >= MOTE_VECTOR_BYTES) {
         /* Narrow pixels side by side: take whole vectors of them, then what is left as one. */
         const uint32_t whole = bytes & -MOTE_VECTOR_BYTES;
         f.channels = f.x_step = MOTE_VECTOR_BYTES;

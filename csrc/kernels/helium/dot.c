@@ -12,7 +12,8 @@ void mote_dot_block_s8(int32_t sums[MOTE_BLOCK], const int8_t *x, const int8_t *
         "  .endr\n"
         "    le      lr, 1b\n"
         "2:\n"
-        : "+Te"(sums[0]), "+Te"(sums[1]), "+Te"(sums[2]), "+Te"(sums[3]), [x] "+r"(x), [w] "+r"(w)
+        : "+&Te"(sums[0]), "+&Te"(sums[1]), "+&Te"(sums[2]), "+&Te"(sums[3]),
+          [x] "+&r"(x), [w] "+&r"(w)
         : [steps] "r"(depth / MOTE_DOT_DEPTH)
         : MOTE_LOOP_CLOBBERS);
     /* clang-format on */
@@ -36,7 +37,7 @@ void mote_dot_block_s16(int64_t sums[MOTE_BLOCK], const int16_t *x, const int8_t
             "    vmlava.s16 \\sum, q1, q2\n"
             "  .endr\n"
             "    le      lr, 1b\n"
-            : "+Te"(a), "+Te"(b), "+Te"(c), "+Te"(d), [x] "+r"(x), [w] "+l"(w)
+            : "+&Te"(a), "+&Te"(b), "+&Te"(c), "+&Te"(d), [x] "+&r"(x), [w] "+&l"(w)
             : [steps] "r"(steps)
             : MOTE_LOOP_CLOBBERS);
         /* clang-format on */
@@ -59,7 +60,7 @@ int32_t mote_dot_s8(const int8_t *a, int32_t a_zero, const int8_t *b, int32_t b_
         "    letp    lr, 1b\n"
         "2:\n"
         : [products] "+&Te"(products), [a_total] "+&Te"(a_total), [b_total] "+&Te"(b_total),
-          [a] "+r"(a), [b] "+r"(b)
+          [a] "+&r"(a), [b] "+&r"(b)
         : [count] "r"(count)
         : MOTE_LOOP_CLOBBERS);
     /* clang-format on */

@@ -1,41 +1,26 @@
 /* The int8 matrix product, in tiles of two rows by four channels: VMLAVA sums only into the eight
  * even registers.
  *
- * A row is a head of 1 to 16 bytes, then whole vectors. The head stays in a register, filled up
- * with zeros, so the weights under it need no padding: what a load takes in beyond them counts for
- * nothing.
+ * A row is a head of 1 to 16 bytes, then a body of whole vectors. The head stays in a register,
+ * filled up with zeros, so the weights under it need no padding: what a load takes in beyond them
+ * counts for nothing. Only bodies are staged, and only if the results overlap the rows.
  *
  * A block is four biases, [4][head] weights, [vectors][4][16] weights, four multipliers and four
  * negated shifts.
  */
-#include <stdbool.h>
+#include "product.h"
 
-#include "helium.h"
-
-typedef struct {
-    const int8_t *x;
-    int8_t *y;
-    uint32_t tiles;
-    uint32_t y_stride, x_stride;
-    const void *weights;
-    uint32_t head_bytes;
-    uint32_t last_block; /* its first channel */
-    uint32_t body_bytes;
-    uint32_t staged_vectors; /* of each row; 0 to read the rows where they are */
-    void *panel;
-    uint32_t last_channels;
-} frame;
-
-typedef void routine(frame *f, const mote_range *range);
-routine mote_helium_row_pairs, mote_helium_ragged_row_pairs;
-routine mote_helium_row, mote_helium_ragged_row;
+#define ROUTINE(name, options) MOTE_ASM_BEGIN(name) "mote_tiles " options "\n" MOTE_ASM_END(name)
 
 /* clang-format off */
 __asm__(
 /* The sums take the registers, so the rest is on the stack. */
-".equ BODIES, 0; .equ ENTRY, 8; .equ TWICE, 12; .equ Y_LAST, 16; .equ FRAME, 20\n"
+".equ BODIES, 0; .equ ENTRY, 8; .equ ROUNDING, 12; .equ Y_LAST, 16; .equ PRODUCT, 20\n"
 ".equ HEAD_BYTES, 24; .equ LAST_CHANNELS, 28; .equ LOCALS, 36\n"
 ".equ UNROLL, 8\n"
+
+/* ROUNDING is one of these, or 0 for DOUBLE where negative sums are all clamped away. */
+".equ DOUBLE, 1; .equ SINGLE, 2\n"
 
 /* r0, r2, r4, r6: the first row's sums     r1, r3: results     r5: weights
  * r8, r10, r12, lr: the second row's       r7, r9: the rows    r11: the end of the first
@@ -69,13 +54,13 @@ __asm__(
 "  .endif\n"
 ".endm\n"
 
-/* The loop over the body is unrolled, and its first pass starts part-way in. */
+/* The loop over the body is unrolled, and its first pass starts part-way in, at ENTRY. */
 ".macro mote_enter rows, steps, summed\n"
 "    sub     sp, #LOCALS\n"
-"    ldm     r1, {r1-r4}\n"
-"    vdup.32 q3, r1\n"
-"    vdup.32 q4, r2\n"
-"    vdup.32 q5, r3\n"
+"    ldm     r1, {r4-r7}\n"                    /* the range */
+"    vdup.32 q3, r4\n"
+"    vdup.32 q4, r5\n"
+"    vdup.32 q5, r6\n"
 "    ldr     r1, [r0, #32]\n"                  /* body_bytes */
 "    adr.w   r2, \\summed + 1\n"
 "    cbz     r1, 1f\n"
@@ -84,17 +69,25 @@ __asm__(
 "    movs    r3, #4 * (4 + 5 * \\rows)\n"      /* the bytes of code in one */
 "    adr.w   r2, \\steps + 1\n"
 "    mla     r2, r1, r3, r2\n"
-"1:  eor     r3, r4, #1\n"                     /* not rounds_once */
+"1:  cmp     r5, r4\n"
+"    ite     lt\n"
+"    movlt   r3, #DOUBLE\n"
+"    movge   r3, #0\n"
+"    cmp     r7, #0\n"
+"    it      ne\n"
+"    movne   r3, #SINGLE\n"
 "    strd    r2, r3, [sp, #ENTRY]\n"
 "    ldr     r1, [r0, #24]\n"                  /* head_bytes */
 "    ldr     r2, [r0, #44]\n"                  /* last_channels */
-"    strd    r0, r1, [sp, #FRAME]\n"
+"    strd    r0, r1, [sp, #PRODUCT]\n"
 "    str     r2, [sp, #LAST_CHANNELS]\n"
 ".endm\n"
 
-/* Moves the frame on by a tile, and takes in that tile's rows. */
+/* Moves the product on by a tile, and takes in that tile's rows. The fields arrive as r0: x, r1: y,
+ * r2: tiles, r3, r4: strides, r5: weights, r6: head_bytes, r8: last_block, r10: body_bytes,
+ * r11: staged_vectors, r12: panel. */
 ".macro mote_take_rows rows, ragged, done\n"
-"    ldr     lr, [sp, #FRAME]\n"
+"    ldr     lr, [sp, #PRODUCT]\n"
 "    ldm     lr, {r0-r6, r8, r10-r12}\n"
 "    subs    r2, #1\n"
 "    bmi     \\done\n"
@@ -140,27 +133,35 @@ __asm__(
 "    mote_second \\rows, vmov q1[2], q1[0], r8, r12\n"
 "    mote_second \\rows, vmov q1[3], q1[1], r10, lr\n"
 "    vldrw.32 q2, [r5], #16\n"
-"    ldrd    r7, r9, [sp, #TWICE]\n"
-"    cbnz    r7, 1f\n"
-"    vqdmulh.s32 q0, q0, q2\n"
-"    mote_second \\rows, vqdmulh.s32 q1, q1, q2\n"
-"    b       2f\n"
-"1:  vqrdmulh.s32 q0, q0, q2\n"
-"    mote_second \\rows, vqrdmulh.s32 q1, q1, q2\n"
-"2:  vldrb.s32 q2, [r5], #4\n"
+"    ldrd    r7, r9, [sp, #ROUNDING]\n"
+"    cbz     r7, 2f\n"
+"    cmp     r7, #DOUBLE\n"
+"    beq     1f\n"
+"    mote_scale_sums \\rows, vqdmulh.s32\n"
+"    b       3f\n"
+"1:  mote_scale_sums \\rows, vqrdmulh.s32\n"
+"    vqdmlah.s32 q0, q0, r7\n"
+"    mote_second \\rows, vqdmlah.s32 q1, q1, r7\n"
+"    b       3f\n"
+"2:  mote_scale_sums \\rows, vqrdmulh.s32\n"
+"3:  vldrb.s32 q2, [r5], #4\n"
 "    mote_finish_lanes q0\n"
 "    mote_second \\rows, mote_finish_lanes q1\n"
 ".endm\n"
 
+".macro mote_scale_sums rows, multiply\n"
+"    \\multiply q0, q0, q2\n"
+"    mote_second \\rows, \\multiply q1, q1, q2\n"
+".endm\n"
+
 ".macro mote_finish_lanes sums\n"
-"    vqdmlah.s32 \\sums, \\sums, r7\n"
 "    vrshl.s32 \\sums, \\sums, q2\n"
 "    vadd.i32 \\sums, \\sums, q3\n"
 "    vmax.s32 \\sums, \\sums, q4\n"
 "    vmin.s32 \\sums, \\sums, q5\n"
 ".endm\n"
 
-".macro mote_tiles rows, ragged\n"
+".macro mote_tiles rows, ragged, store=vstrb, result_bytes=1\n"
 "    mote_enter \\rows, .Lstep\\@, .Lsummed\\@\n"
 ".Ltile\\@:\n"
 "    mote_take_rows \\rows, \\ragged, .Ldone\\@\n"
@@ -177,7 +178,7 @@ __asm__(
 "    mote_requantize \\rows\n"
 "    cmp     r1, r9\n"
 "    beq     .Llast\\@\n"
-"    vstrb.32 q0, [r1], #4\n"
+"    \\store\\().32 q0, [r1], #4 * \\result_bytes\n"
 "    mote_second \\rows, vstrb.32 q1, [r3], #4\n"
 ".Lblock\\@:\n"
 "    mote_second \\rows, ldm r5, {r8, r10, r12, lr}\n"
@@ -191,7 +192,7 @@ __asm__(
 "    ldr     r0, [sp, #LAST_CHANNELS]\n"
 "    vctp.32 r0\n"
 "    vpst\n"
-"    vstrbt.32 q0, [r1]\n"
+"    \\store\\()t.32 q0, [r1]\n"
 "    mote_second \\rows, vpst\n"
 "    mote_second \\rows, vstrbt.32 q1, [r3]\n"
 "    mote_second \\rows, b .Ltile\\@\n"
@@ -199,38 +200,22 @@ __asm__(
 "    add     sp, #LOCALS\n"
 ".endm\n"
 
-MOTE_ASM_BEGIN(mote_helium_row_pairs) "mote_tiles 2, 0\n" MOTE_ASM_END(mote_helium_row_pairs)
-MOTE_ASM_BEGIN(mote_helium_row) "mote_tiles 1, 0\n" MOTE_ASM_END(mote_helium_row)
-MOTE_ASM_BEGIN(mote_helium_ragged_row_pairs) "mote_tiles 2, 1\n"
-MOTE_ASM_END(mote_helium_ragged_row_pairs)
-MOTE_ASM_BEGIN(mote_helium_ragged_row) "mote_tiles 1, 1\n" MOTE_ASM_END(mote_helium_ragged_row)
+ROUTINE(mote_helium_row_pairs,        "rows=2, ragged=0")
+ROUTINE(mote_helium_ragged_row_pairs, "rows=2, ragged=1")
+ROUTINE(mote_helium_row,              "rows=1, ragged=0")
+ROUTINE(mote_helium_ragged_row,       "rows=1, ragged=1")
+ROUTINE(mote_helium_row_to_s16,       "rows=1, ragged=1, store=vstrh, result_bytes=2")
 );
 /* clang-format on */
 
 void mote_gemm_s8(const mote_gemm *job, const void *x, void *y, uint32_t rows) {
-    const uint32_t vectors = (job->depth - 1) / MOTE_VECTOR_BYTES;
-    const uint32_t last_block = (job->channels - 1) & -MOTE_GEMM_CHANNELS;
-    const bool overlaps = (uintptr_t)x < (uintptr_t)y + rows * job->y_stride &&
-                          (uintptr_t)y < (uintptr_t)x + (rows - 1) * job->x_stride + job->depth;
-    frame f = {
-        .x = x,
-        .y = y,
-        .tiles = rows / 2,
-        .y_stride = job->y_stride,
-        .x_stride = job->x_stride,
-        .weights = job->weights,
-        .head_bytes = job->depth - vectors * MOTE_VECTOR_BYTES,
-        .last_block = last_block,
-        .body_bytes = vectors * MOTE_VECTOR_BYTES,
-        .staged_vectors = overlaps ? vectors : 0,
-        .panel = job->panel,
-        .last_channels = job->channels - last_block,
-    };
-    const bool is_ragged = job->depth % MOTE_VECTOR_BYTES;
-    if (f.tiles)
-        (is_ragged ? mote_helium_ragged_row_pairs : mote_helium_row_pairs)(&f, job->parameters);
-    if (rows % 2) {
-        f.tiles = 1;
-        (is_ragged ? mote_helium_ragged_row : mote_helium_row)(&f, job->parameters);
-    }
+    mote_product product;
+    mote_plan_product(&product, job, x, y, rows, sizeof(int8_t));
+    product.tiles = rows / 2;
+    if (product.tiles && product.head_bytes < MOTE_VECTOR_BYTES)
+        mote_helium_ragged_row_pairs(&product, job->parameters);
+    else if (product.tiles)
+        mote_helium_row_pairs(&product, job->parameters);
+    if (rows % 2)
+        mote_multiply_row(&product, job->parameters);
 }

@@ -9,7 +9,7 @@ void mote_lookup_bytes(uint8_t *y, const uint8_t *x, const uint8_t *table, uint3
         "    vstrb.8 q1, [%[y]], #16\n"
         "    letp    lr, 1b\n"
         "2:\n"
-        : [y] "+r"(y), [x] "+r"(x)
+        : [y] "+&r"(y), [x] "+&r"(x)
         : [table] "r"(table), [count] "r"(count)
         : MOTE_LOOP_CLOBBERS);
     /* clang-format on */
