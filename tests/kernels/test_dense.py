@@ -61,7 +61,10 @@ def wide_results():
     for depth, channels in zip((3, 16, 28, 33, 100), (1, 4, 7, 10, 20), strict=True):
         add_product(sweep, "CONV_S8_ANY", 3, depth, channels, dtype=INT16)
         add_product(sweep, "CONV_S8_ANY", 2, depth, channels, dtype=INT32)
-        add_product(sweep, None, 1, depth + 200, channels, dtype=INT16)
+    # Some families give a recurrent layer's int16 gates the fast path.
+    gates = {"portable": "CONV_S8_ANY", "arm_dsp": "MATVEC_S8", "helium": "MATVEC_S8"}
+    for channels, depth in enumerate((16, 20, 28, 33, 48, 61, 128, 150, 200), 1):
+        add_product(sweep, gates, 1, depth, 3 * channels, dtype=INT16)
     return sweep
 
 

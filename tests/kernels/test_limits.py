@@ -9,7 +9,7 @@ import pytest
 from kernels.layers import conv, depthwise, exact_conv, rescale
 from kernels.sweep import RANGES, Sweep, on_every_target
 from motevm import isa
-from motevm.isa import INT32, Finish, Rescale, Rounding
+from motevm.isa import INT16, INT32, Finish, Rescale, Rounding
 
 CHANNELS = 19
 
@@ -88,16 +88,31 @@ def large_biases():
 def extreme_weights():
     """With the runs on all -128 and all 127, these are the largest products that there are."""
     sweep = Sweep(5)
-    patterns = ([-128], [127], [-127], [-128, 127], [127, -128], [-1, -128], [-128, -127, 0])
+    patterns = ([-128], [127], [-127], [-128, 127], [127, -128], [-64, -128], [-128, -127])
     for (fast, general, x_shape, shape), pattern in product(KERNELS, patterns):
         weights = np.broadcast_to(np.resize(pattern, (CHANNELS, 1, 1, 1)), (CHANNELS, *shape))
         finish = Finish(rescale(sweep, [-7 - int(np.prod(shape)).bit_length()] * CHANNELS))
         y = exact_conv(sweep, sweep.input(x_shape), weights, np.zeros(CHANNELS), finish)
         # The DSP product packs two channels in one int16, which some pairs would overflow.
-        overflows = ((weights[1::2] == -128) & (weights[:-1:2] < 0)).any() or pattern[0] == -128
-        unsure = overflows and general == "CONV_S8_ANY"
-        opcodes = {"portable": fast, "helium": fast, "arm_dsp": None if unsure else fast}
+        pairs = np.concatenate([weights, weights[-1:]])  # the odd channel pairs with itself
+        overflows = ((pairs[1::2] == -128) & (pairs[::2] < 0)).any()
+        dsp = general if overflows and general == "CONV_S8_ANY" else fast
+        opcodes = {"portable": fast, "helium": fast, "arm_dsp": dsp}
         sweep.expect(y, opcodes, f"weights {pattern}")
+    return sweep
+
+
+@cache
+def extreme_taps():
+    """Helium adds neighbouring taps' products in 16 bits, unless both weights are -128."""
+    sweep = Sweep(8)
+    for first, second in product(range(8), (-128, -127)):
+        weights = np.ones((CHANNELS, 9))
+        weights[sweep.rng.integers(CHANNELS), first : first + 2] = -128, second
+        by_column = weights.reshape(CHANNELS, 3, 3, 1).swapaxes(1, 2)
+        x, finish = sweep.input((1, 3, 4, CHANNELS)), Finish(rescale(sweep, [-8] * CHANNELS))
+        y = exact_conv(sweep, x, by_column, np.zeros(CHANNELS), finish)
+        sweep.expect(y, "DEPTHWISE_S8", f"-128 at tap {first}, then {second}")
     return sweep
 
 
@@ -112,6 +127,18 @@ def deep_sums():
         fast = "MATVEC_S8" if rows == 1 else "CONV_S8"
         dsp = fast if depth == 516 else "CONV_S8_ANY"
         sweep.expect(y, {"portable": fast, "helium": fast, "arm_dsp": dsp}, f"depth {depth}")
+    return sweep
+
+
+@cache
+def saturated_gates():
+    sweep = Sweep(9)
+    opcodes = {"portable": "CONV_S8_ANY", "arm_dsp": "MATVEC_S8", "helium": "MATVEC_S8"}
+    for depth in (20, 64):
+        weights = sweep.constant(strong_weights(sweep, [depth]), "int8")
+        x, finish = sweep.input((1, depth)), Finish(Rescale((2**31 - 1,), (-1,)))
+        y = sweep.builder.emit(isa.MatMul(x.tensor, weights, dtype=INT16, finish=finish))
+        sweep.expect(y, opcodes, f"depth {depth}")
     return sweep
 
 
@@ -139,6 +166,9 @@ def test_fast_kernels_round_and_clamp_as_the_emulator(make, rounding, target):
 
 
 @on_every_target
-@pytest.mark.parametrize("make", [shifts, large_biases, extreme_weights, deep_sums, raw_sums])
+@pytest.mark.parametrize(
+    "make",
+    [shifts, large_biases, extreme_weights, extreme_taps, deep_sums, saturated_gates, raw_sums],
+)
 def test_extreme_layers_match_the_emulator(make, target):
     make().check(target)
