@@ -34,55 +34,13 @@ MOTE_BINARY_OP(compare_s32, uint8_t, int32_t, const uint32_t wanted = line->map-
                (mote_outcome(a, b) & wanted) != 0)
 MOTE_MAP_CHECK(compare_s32, "iww", 0)
 
-/* The linker picks the loops below when every rescale rounds twice and shifts right, and nothing
- * exceeds 32 bits. */
-
-typedef struct {
-    int32_t multiplier, right_shift, zero_point, low, high;
-} finish32;
-
-MOTE_INLINE finish32 narrowed(const mote_finish *f) {
-    return (finish32){f->scale.multiplier, (~f->scale.shift & 31) + 1, f->zero_point,
-                      (int32_t)f->low, (int32_t)f->high};
-}
-
-MOTE_INLINE int32_t finished(uint32_t x, finish32 f) {
-    int32_t scaled =
-        mote_shift_rounding(mote_multiply_high((int32_t)x, f.multiplier), f.right_shift);
-    return mote_within(mote_wrapping_add(scaled, f.zero_point), f.low, f.high);
-}
-
-MOTE_INLINE uint32_t centred(int32_t x, int32_t zero_point) {
-    return (uint32_t)x - (uint32_t)zero_point;
-}
-
-MOTE_INLINE uint32_t aligned(int32_t x, const mote_align *align) {
-    uint32_t shifted = centred(x, align->zero_point) << (align->left_shift & 31);
-    int32_t high = mote_multiply_high((int32_t)shifted, align->scale.multiplier);
-    return (uint32_t)(align->scale.shift ? mote_shift_rounding(high, (~align->scale.shift & 31) + 1)
-                                         : high);
-}
-
-#define SETUP                                    \
-    const mote_arithmetic *p = line->parameters; \
-    const finish32 f = narrowed(&p->finish)
-
-#define ADD(name, type)                                                           \
-    MOTE_BINARY_OP(name, type, type, SETUP;                                       \
-                   const uint32_t sign =                                          \
-                       line->map->function == MOTE_FUNCTION_SUB ? UINT32_MAX : 1, \
-                   finished(aligned(a, &p->a) + sign * aligned(b, &p->b), f))
-
-ADD(add_s8, int8_t)
-ADD(add_s16, int16_t)
-MOTE_BINARY_OP(mul_s8, int8_t, int8_t, SETUP,
-               finished(centred(a, p->a.zero_point) * centred(b, p->b.zero_point), f))
-
-/* These have no zero points on their operands, and the sum only clamps. */
-MOTE_BINARY_OP(mul_s16, int16_t, int16_t, SETUP, finished((uint32_t)(a *b), f))
-MOTE_BINARY_OP(mul_s16_s8, int8_t, int16_t, SETUP, finished((uint32_t)(a *b), f))
-MOTE_BINARY_OP(sum_s16, int16_t, int16_t, SETUP, mote_within(a + b, f.low, f.high))
-
+MOTE_LINE_OP(add_s8, mote_add_s8_line)
+MOTE_LINE_OP(add_s16, mote_add_s16_line)
+MOTE_LINE_OP(squared_difference_s8, mote_squared_difference_s8_line)
+MOTE_LINE_OP(mul_s8, mote_mul_s8_line)
+MOTE_LINE_OP(mul_s16, mote_mul_s16_line)
+MOTE_LINE_OP(mul_s16_s8, mote_mul_s16_s8_line)
+MOTE_LINE_OP(sum_s16, mote_sum_s16_line)
 MOTE_MAP_CHECK(binary_s8, "bbb", sizeof(mote_arithmetic))
 MOTE_MAP_CHECK(binary_s16, "hhh", sizeof(mote_arithmetic))
 MOTE_MAP_CHECK(binary_s16_s8, "bhh", sizeof(mote_arithmetic))

@@ -26,15 +26,17 @@ static int64_t within(int64_t x, int64_t low, int64_t high) {
     return x < low ? low : x > high ? high : x;
 }
 
-int64_t mote_rescale(int64_t x, mote_scale scale, uint32_t rounding) {
-    if (rounding == MOTE_ROUNDING_NONE)
-        return x;
+static int32_t cut_to_16_bits(int32_t multiplier) {
+    return mote_min(((multiplier >> 15) + 1) >> 1, INT16_MAX);
+}
+
+__attribute__((noinline)) static int64_t rescale_wide(int64_t x, mote_scale scale,
+                                                      uint32_t rounding) {
     if (rounding == MOTE_ROUNDING_DOUBLE)
         return mote_rescale_double(mote_saturate(x), scale);
     int32_t bits = 31 - mote_within(scale.shift, -31, 30);
     if (rounding == MOTE_ROUNDING_SHORT) {
-        x = within(x, -((int64_t)1 << 47), (int64_t)1 << 47);
-        x *= mote_min(((scale.multiplier >> 15) + 1) >> 1, INT16_MAX);
+        x = within(x, -((int64_t)1 << 47), (int64_t)1 << 47) * cut_to_16_bits(scale.multiplier);
         bits = mote_max(bits - 16, 1);
     } else {
         x = (int64_t)mote_saturate(x) * scale.multiplier;
@@ -44,14 +46,31 @@ int64_t mote_rescale(int64_t x, mote_scale scale, uint32_t rounding) {
     return ((x >> (bits - 1)) + 1) >> 1;
 }
 
+/* Nearly always x has 32 bits and the shift is to the right, which needs no 64-bit shifts. */
+MOTE_INLINE int64_t rescale(int64_t x, mote_scale scale, uint32_t rounding) {
+    if (rounding == MOTE_ROUNDING_NONE)
+        return x;
+    if (x != (int32_t)x || scale.shift >= 0 || rounding == MOTE_ROUNDING_EVEN)
+        return rescale_wide(x, scale, rounding);
+    if (rounding == MOTE_ROUNDING_DOUBLE)
+        return mote_rescale_double((int32_t)x, scale);
+    if (rounding == MOTE_ROUNDING_SHORT)
+        scale.multiplier = cut_to_16_bits(scale.multiplier) * 65536;
+    return mote_shift_half_up(mote_multiply_q31((int32_t)x, scale.multiplier, 0),
+                              ~scale.shift % 32 + 1);
+}
+
+int64_t mote_rescale(int64_t x, mote_scale scale, uint32_t rounding) {
+    return rescale(x, scale, rounding);
+}
+
 int64_t mote_aligned(int64_t x, const mote_align *align) {
     uint64_t centred = (uint64_t)x - (uint64_t)(int64_t)align->zero_point;
-    return mote_rescale((int64_t)(centred << (align->left_shift & 31)), align->scale,
-                        align->rounding);
+    return rescale((int64_t)(centred << (align->left_shift & 31)), align->scale, align->rounding);
 }
 
 int64_t mote_finished(int64_t x, mote_scale scale, const mote_finish *finish) {
-    uint64_t rescaled = (uint64_t)mote_rescale(x, scale, finish->rounding);
+    uint64_t rescaled = (uint64_t)rescale(x, scale, finish->rounding);
     return within((int64_t)(rescaled + (uint64_t)(int64_t)finish->zero_point), finish->low,
                   finish->high);
 }

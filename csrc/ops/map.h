@@ -3,18 +3,8 @@
 #define MOTE_MAP_H
 
 #include "../kernels/kernels.h"
+#include "../kernels/lines.h"
 #include "rows.h"
-
-/* The innermost loop: `count` points, with operand i at at[i] + point * stride[i]. */
-typedef struct {
-    uint8_t *at[MOTE_OPERANDS];
-    const int32_t *stride;
-    uint32_t count;
-    const mote_map *map;
-    const void *parameters;
-} mote_line;
-
-typedef mote_status mote_line_function(const mote_line *line);
 
 mote_status mote_walk(mote_vm *vm, const mote_map *map, mote_line_function *function);
 
@@ -22,40 +12,20 @@ static inline void *mote_point(const mote_line *line, int operand, uint32_t poin
     return line->at[operand] + (ptrdiff_t)line->stride[operand] * (ptrdiff_t)point;
 }
 
-/* Defines the handler mote_op_NAME, followed by the body of its innermost loop. */
-#define MOTE_MAP_OP(name)                                         \
-    static mote_line_function name##_line;                        \
+/* Defines the handler mote_op_NAME, whose innermost loop is `function`. */
+#define MOTE_LINE_OP(name, function)                              \
     mote_status mote_op_##name(mote_vm *vm, const void *record) { \
-        return mote_walk(vm, record, name##_line);                \
-    }                                                             \
+        return mote_walk(vm, record, function);                   \
+    }
+
+/* The same, followed by the body of that loop. */
+#define MOTE_MAP_OP(name)                  \
+    static mote_line_function name##_line; \
+    MOTE_LINE_OP(name, name##_line)        \
     static mote_status name##_line(const mote_line *line)
 
-/* A handler for y = expression, of `a` (and `b`) and whatever `setup` declares. Locals keep the
- * loop in registers: a store through a byte pointer could change anything in memory. */
-#define MOTE_UNARY_OP(name, Y, A, setup, expression)                     \
-    MOTE_MAP_OP(name) {                                                  \
-        uint8_t *y = line->at[0], *x = line->at[1];                      \
-        const int32_t y_step = line->stride[0], step = line->stride[1];  \
-        setup;                                                           \
-        for (uint32_t n = line->count; n; n--, y += y_step, x += step) { \
-            const A a = *(const A *)x;                                   \
-            *(Y *)y = (Y)(expression);                                   \
-        }                                                                \
-        return MOTE_RUNNING;                                             \
-    }
-
-#define MOTE_BINARY_OP(name, Y, A, setup, expression)                                          \
-    MOTE_MAP_OP(name) {                                                                        \
-        uint8_t *y = line->at[0], *left = line->at[1], *right = line->at[2];                   \
-        const int32_t y_step = line->stride[0], a_step = line->stride[1],                      \
-                      b_step = line->stride[2];                                                \
-        setup;                                                                                 \
-        for (uint32_t n = line->count; n; n--, y += y_step, left += a_step, right += b_step) { \
-            const A a = *(const A *)left, b = *(const A *)right;                               \
-            *(Y *)y = (Y)(expression);                                                         \
-        }                                                                                      \
-        return MOTE_RUNNING;                                                                   \
-    }
+#define MOTE_UNARY_OP(name, ...) MOTE_MAP_OP(name) MOTE_UNARY_LINE(__VA_ARGS__)
+#define MOTE_BINARY_OP(name, ...) MOTE_MAP_OP(name) MOTE_BINARY_LINE(__VA_ARGS__)
 
 /* Checks a map against a signature, with one letter for each operand, the result first:
  *

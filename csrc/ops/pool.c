@@ -37,11 +37,35 @@ static float add_f32(float a, float b) {
 
 MAX_INT(max_u8, uint8_t)
 MAX_INT(max_s16, int16_t)
-MEAN_INT(mean_s8, int8_t)
 MEAN_INT(mean_u8, uint8_t)
 MEAN_INT(mean_s16, int16_t)
 POOL(max_f32, float, float, -INFINITY, mote_max_f32, in_clamp(job, total))
 POOL(mean_f32, float, float, 0, add_f32, in_clamp(job, total / (float)(count + !count)))
+
+/* `width` is a constant at each call, so the sums stay in registers. */
+MOTE_INLINE void mean_of_channels(const mote_window *job, int8_t *y, uint32_t at, int width) {
+    const uint32_t count = job->tap_count;
+    int32_t sums[MOTE_BLOCK] = {0};
+    for (uint32_t tap = 0; tap < count; tap++) {
+        const int8_t *x = (const int8_t *)job->taps[tap] + at;
+        MOTE_UNROLLED (int c = 0; c < width; c++)
+            sums[c] = mote_wrapping_add(sums[c], x[c]);
+    }
+    MOTE_UNROLLED (int c = 0; c < width; c++)
+        y[c] = (int8_t)in_range(job, mote_average(sums[c], count + !count));
+}
+
+static void mean_s8(const mote_window *job, void *results, uint32_t pixels) {
+    const uint32_t channels = job->channels;
+    int8_t *y = results;
+    for (uint32_t at = 0; pixels; pixels--, at += job->x_step, y += channels) {
+        uint32_t c = 0;
+        for (; c + MOTE_BLOCK <= channels; c += MOTE_BLOCK)
+            mean_of_channels(job, y + c, at + c, MOTE_BLOCK);
+        for (; c < channels; c++)
+            mean_of_channels(job, y + c, at + c, 1);
+    }
+}
 
 #define HANDLER(name, kernel)                                     \
     mote_status mote_op_##name(mote_vm *vm, const void *record) { \

@@ -47,17 +47,25 @@ static int32_t weight(const between *at) {
     return (int32_t)((at->part * 2048 + at->unit / 2) / at->unit);
 }
 
+#define BLEND(T, Sum)                                           \
+    for (uint32_t c = 0; c < channels; c++) {                   \
+        Sum sum = 0;                                            \
+        MOTE_UNROLLED (int i = 0; i < 4; i++)                   \
+            sum += (Sum)((const T *)at[i])[c] * weights[i];     \
+        ((T *)y)[c] = (T)((sum + (1 << 21) - (sum < 0)) >> 22); \
+    }
+
 static void blend_integers(const mote_resample *r, uint8_t *y, const uint8_t *const corners[4],
                            const between *down, const between *across) {
-    const uint32_t dtype = r->x.dtype, size = mote_dtype_bytes(dtype);
+    const uint32_t dtype = r->x.dtype, channels = r->channels;
+    const uint8_t *const at[] = {corners[0], corners[1], corners[2], corners[3]};
     const int32_t lower = weight(down), right = weight(across);
     const int32_t weights[] = {(2048 - lower) * (2048 - right), (2048 - lower) * right,
                                lower * (2048 - right), lower * right};
-    for (uint32_t at = 0; at < r->channels * size; at += size) {
-        int64_t sum = 0;
-        for (int i = 0; i < 4; i++)
-            sum += (int64_t)(int32_t)mote_load(corners[i] + at, dtype) * weights[i];
-        mote_store(y + at, dtype, (sum + (1 << 21) - (sum < 0)) >> 22);
+    switch (dtype) {
+    case MOTE_INT8: BLEND(int8_t, int32_t) break;
+    case MOTE_UINT8: BLEND(uint8_t, int32_t) break;
+    default: BLEND(int16_t, int64_t)
     }
 }
 

@@ -1,6 +1,7 @@
 /* Softmax over `length` dense elements. Each may be computed in place. */
 #include <math.h>
 
+#include "exponential.h"
 #include "map.h"
 
 static bool is_dense(const mote_map *map) {
@@ -98,7 +99,7 @@ MOTE_MAP_OP(softmax_f32) {
         for (uint32_t k = 0; k < length; k++)
             largest = mote_max_f32(largest, x[k]);
         for (uint32_t k = 0; k < length; k++)
-            total += y[k] = expf(x[k] - largest);
+            total += y[k] = mote_exp(x[k] - largest);
         for (uint32_t k = 0; k < length; k++)
             y[k] /= total;
     }

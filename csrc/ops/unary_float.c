@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "exponential.h"
 #include "map.h"
 
 #define UNARY(name, expression) MOTE_UNARY_OP(name, float, float, , expression)
@@ -14,13 +15,13 @@ UNARY(ceil_f32, ceilf(a))
 UNARY(round_f32, rintf(a))
 UNARY(sqrt_f32, sqrtf(a))
 UNARY(rsqrt_f32, 1 / sqrtf(a))
-UNARY(exp_f32, expf(a))
+UNARY(exp_f32, mote_exp(a))
 UNARY(log_f32, logf(a))
 UNARY(sin_f32, sinf(a))
 UNARY(cos_f32, cosf(a))
 UNARY(atan_f32, atanf(a))
-UNARY(tanh_f32, tanhf(a))
-UNARY(sigmoid_f32, 1 / (1 + expf(-a)))
+UNARY(tanh_f32, mote_tanh(a))
+UNARY(sigmoid_f32, 1 / (1 + mote_exp(-a)))
 UNARY(erf_f32, erff(a))
 MOTE_MAP_CHECK(unary_f32, "ff", 0)
 

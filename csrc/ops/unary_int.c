@@ -25,40 +25,14 @@ MOTE_UNARY_OP(lookup_s16, int16_t, int16_t, const int16_t *table = line->paramet
               mote_interpolate(table, a))
 MOTE_MAP_CHECK(lookup_s16, "hh", 513 * sizeof(int16_t))
 
-/* The sigmoid of |x|, where the table's entries are 2^bits apart. */
-MOTE_INLINE int32_t upper_half(const uint16_t *table, int32_t x, int bits, int32_t ceiling) {
-    uint32_t size = x < 0 ? -(uint32_t)x : (uint32_t)x;
-    if (size >> bits >= 255)
-        return ceiling;
-    const uint16_t *at = table + (size >> bits);
-    return (at[0] << bits) + (int32_t)(size & ((1u << bits) - 1)) * (at[1] - at[0]);
-}
-
-MOTE_INLINE int32_t sigmoid(const uint16_t *table, int32_t x) {
-    int32_t y = upper_half(table, x, 9, 0x7FFF << 10);
-    return (x >= 0 ? y + 512 : (1 << 25) - y + 511) >> 10;
-}
-
-MOTE_INLINE int32_t hyperbolic_tangent(const uint16_t *table, int32_t x) {
-    int32_t y = upper_half(table, x, 8, 0xFFFF << 8) - (1 << 23);
-    return (x >= 0 ? y + 128 : 127 - y) >> 8;
-}
-
-/* The linker has reduced the rescale to a 16-bit factor and a rounding right shift. */
-#define CURVE_SETUP                                                                          \
-    const mote_curve *curve = line->parameters;                                              \
-    const int32_t factor = (int16_t)curve->scale.multiplier, bits = curve->scale.shift & 31; \
-    const int32_t half = (int32_t)(1u << bits >> 1)
-#define CURVE_INPUT (mote_wrapping_add(a * factor, half) >> bits)
-
-MOTE_UNARY_OP(sigmoid_s16, int16_t, int16_t, CURVE_SETUP, sigmoid(curve->sigmoid, CURVE_INPUT))
-MOTE_UNARY_OP(tanh_s16, int16_t, int16_t, CURVE_SETUP,
-              hyperbolic_tangent(curve->sigmoid, CURVE_INPUT))
+MOTE_LINE_OP(sigmoid_s16, mote_sigmoid_s16_line)
+MOTE_LINE_OP(tanh_s16, mote_tanh_s16_line)
 
 static int32_t any_curve(const mote_line *line, int32_t a) {
     const mote_curve *curve = line->parameters;
     int32_t x = mote_saturate(mote_rescale(a, curve->scale, curve->rounding));
-    return line->map->function ? hyperbolic_tangent(curve->sigmoid, x) : sigmoid(curve->sigmoid, x);
+    return line->map->function ? mote_tanh_q15(curve->sigmoid, x)
+                               : mote_sigmoid_q15(curve->sigmoid, x);
 }
 
 MOTE_UNARY_OP(curve_s16, int16_t, int16_t, , any_curve(line, a))

@@ -162,5 +162,5 @@ def test_the_core_needs_no_heap_and_no_stdio(archive):
         ["nm", "-u", archive], capture_output=True, text=True, check=True
     ).stdout
     outside = set(re.findall(r" U (?!mote_|_)(\w+)", symbols))
-    libm = "(atan|ceil|cos|erf|exp|floor|fmod|hypot|log|pow|rint|sin|sqrt|tanh)f"
+    libm = "(atan|ceil|cos|erf|floor|fmod|hypot|log|pow|rint|sin|sqrt)f"
     assert not {name for name in outside if not re.fullmatch(f"{libm}|mem(cpy|move|set)", name)}

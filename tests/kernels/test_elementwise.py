@@ -1,4 +1,4 @@
-"""Additions and lookups, over lengths that end part-way through a word or a vector."""
+"""Arithmetic and lookups, over lengths that end part-way through a word or a vector."""
 
 from functools import cache
 from itertools import product
@@ -89,7 +89,46 @@ def lookups():
     return sweep
 
 
+@cache
+def products():
+    sweep = Sweep(4)
+
+    def combine(function, a, b, opcode, shift, aligns=(None, None), dtype=None):
+        finish = Finish(rescale(sweep, [shift]), *sweep.pick(RANGES[:4]))
+        op = isa.Arithmetic(function, a.tensor, b.tensor, *aligns, dtype, finish)
+        sweep.expect(sweep.builder.emit(op), opcode)
+
+    for length, other in product(LENGTHS[::2], (1, None)):
+        shapes = (3, length), (3, other or length)
+        a, b = (sweep.input(shape) for shape in shapes)
+        combine(BinaryFunction.MUL, a, b, "MUL_S8", -7, (Align(-128), Align(5)))
+        combine(
+            BinaryFunction.SQUARED_DIFFERENCE, a, b, "SQUARED_DIFFERENCE_S8", -19, aligned(sweep, 7)
+        )
+        a, b = (sweep.input(shape, "int16") for shape in shapes)
+        combine(BinaryFunction.MUL, a, b, "MUL_S16", -14)
+        combine(BinaryFunction.MUL, a, b, "MUL_S16_S8", -22, dtype=isa.INT8)
+    return sweep
+
+
+@cache
+def curves():
+    sweep = Sweep(5)
+    every_value = sweep.input((2**16,), "int16", first=np.arange(-(2**15), 2**15))
+    for function in (UnaryFunction.SIGMOID, UnaryFunction.TANH):
+        for x, factor in [
+            (every_value, 3),
+            (every_value, 5.75),
+            (sweep.input((7,), "int16"), 0.375),
+        ]:
+            op = isa.Unary(function, x.tensor, rescale=Rescale.of(factor, Rounding.SINGLE))
+            sweep.expect(sweep.builder.emit(op), f"{function.name}_S16")
+        op = isa.Unary(function, sweep.input((99,), "int16").tensor, rescale=Rescale.of(1.1))
+        sweep.expect(sweep.builder.emit(op), "CURVE_S16")
+    return sweep
+
+
 @on_every_target
-@pytest.mark.parametrize("make", [table_additions, computed_additions, lookups])
+@pytest.mark.parametrize("make", [table_additions, computed_additions, products, curves, lookups])
 def test_elementwise_kernels_match_the_emulator(make, target):
     make().check(target)

@@ -94,8 +94,7 @@ def extreme_weights():
         finish = Finish(rescale(sweep, [-7 - int(np.prod(shape)).bit_length()] * CHANNELS))
         y = exact_conv(sweep, sweep.input(x_shape), weights, np.zeros(CHANNELS), finish)
         # The DSP product packs two channels in one int16, which some pairs would overflow.
-        pairs = np.concatenate([weights, weights[-1:]])  # the odd channel pairs with itself
-        overflows = ((pairs[1::2] == -128) & (pairs[::2] < 0)).any()
+        overflows = ((weights[1::2] == -128) & (weights[:-1:2] < 0)).any()
         dsp = general if overflows and general == "CONV_S8_ANY" else fast
         opcodes = {"portable": fast, "helium": fast, "arm_dsp": dsp}
         sweep.expect(y, opcodes, f"weights {pattern}")

@@ -1,46 +1,62 @@
 #include "dsp.h"
 
-MOTE_INLINE int32_t add_four(int32_t sum, int32_t even, int32_t odd, uint32_t weights) {
-    return __smlad(odd, mote_odd_bytes(weights), __smlad(even, mote_even_bytes(weights), sum));
-}
+/* clang-format off */
+/* A loop over a block's weights, four of depth at a time. `load` leaves the activations at depths
+ * 0 and 2 in `even`, and those at 1 and 3 in `odd`. GCC's own schedule for this spills. */
+#define TWO_CHANNELS(first, second)                        \
+    "    sxtb16 %[t], %[u]\n"                              \
+    "    sxtb16 %[u], %[u], ror #8\n"                      \
+    "    smlad " first ", %[t], %[even], " first "\n"      \
+    "    smlad " first ", %[u], %[odd], " first "\n"       \
+    "    sxtb16 %[t], %[v]\n"                              \
+    "    sxtb16 %[v], %[v], ror #8\n"                      \
+    "    smlad " second ", %[t], %[even], " second "\n"    \
+    "    smlad " second ", %[v], %[odd], " second "\n"
+
+#define MULTIPLY_BLOCK(load)                                                           \
+    do {                                                                               \
+        int32_t even, odd, t, u, v;                                                    \
+        __asm__(                                                                       \
+            "1:  ldr   %[u], [%[w]], #4\n"                                             \
+            "    ldr   %[v], [%[w]], #4\n"                                             \
+            load                                                                       \
+            TWO_CHANNELS("%[a]", "%[b]")                                               \
+            "    ldr   %[u], [%[w]], #4\n"                                             \
+            "    ldr   %[v], [%[w]], #4\n"                                             \
+            TWO_CHANNELS("%[c]", "%[d]")                                               \
+            "    subs  %[n], #4\n"                                                     \
+            "    bne   1b\n"                                                           \
+            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d),                      \
+              [x] "+r"(x), [w] "+r"(weights), [n] "+r"(count),                         \
+              [even] "=&r"(even), [odd] "=&r"(odd), [t] "=&r"(t), [u] "=&r"(u), [v] "=&r"(v) \
+            :                                                                          \
+            : "cc", "memory");                                                         \
+    } while (0)
 
 void mote_dot_block_s8(int32_t sums[MOTE_BLOCK], const int8_t *x, const int8_t *weights,
-                       uint32_t depth) {
-    const uint32_t *w = (const uint32_t *)weights;
+                       uint32_t count) {
     int32_t a = sums[0], b = sums[1], c = sums[2], d = sums[3];
-    for (const int8_t *end = x + depth; x != end; x += 4, w += MOTE_BLOCK) {
-        const uint32_t four = *(const mote_word *)x, wa = w[0], wb = w[1], wc = w[2], wd = w[3];
-        const int32_t even = mote_even_bytes(four), odd = mote_odd_bytes(four);
-        a = add_four(a, even, odd, wa);
-        b = add_four(b, even, odd, wb);
-        c = add_four(c, even, odd, wc);
-        d = add_four(d, even, odd, wd);
-    }
+    MULTIPLY_BLOCK("    ldr    %[odd], [%[x]], #4\n"
+                   "    sxtb16 %[even], %[odd]\n"
+                   "    sxtb16 %[odd], %[odd], ror #8\n");
     sums[0] = a, sums[1] = b, sums[2] = c, sums[3] = d;
 }
 
 void mote_dot_block_s16(int64_t sums[MOTE_BLOCK], const int16_t *x, const int8_t *weights,
                         uint32_t depth) {
-    const uint32_t *w = (const uint32_t *)weights;
+    volatile int64_t *totals = sums; /* so that they take no registers during the loop */
     while (depth) {
-        /* 256 products of 16 by 8 bits fit in 32. */
-        const uint32_t count = depth < 256 ? depth : 256;
+        uint32_t count = depth < 256 ? depth : 256; /* so many products fit in 32 bits */
         int32_t a = 0, b = 0, c = 0, d = 0;
-        for (const int16_t *end = x + count; x != end; x += 4, w += MOTE_BLOCK) {
-            const uint32_t low = ((const mote_word *)x)[0], high = ((const mote_word *)x)[1];
-            int32_t even, odd;
-            __asm__("pkhbt %0, %2, %3, lsl #16\n pkhtb %1, %3, %2, asr #16"
-                    : "=&r"(even), "=r"(odd)
-                    : "r"(low), "r"(high));
-            a = add_four(a, even, odd, w[0]);
-            b = add_four(b, even, odd, w[1]);
-            c = add_four(c, even, odd, w[2]);
-            d = add_four(d, even, odd, w[3]);
-        }
-        sums[0] += a, sums[1] += b, sums[2] += c, sums[3] += d;
         depth -= count;
+        MULTIPLY_BLOCK("    ldr    %[t], [%[x]], #4\n"
+                       "    ldr    %[odd], [%[x]], #4\n"
+                       "    pkhbt  %[even], %[t], %[odd], lsl #16\n"
+                       "    pkhtb  %[odd], %[odd], %[t], asr #16\n");
+        totals[0] += a, totals[1] += b, totals[2] += c, totals[3] += d;
     }
 }
+/* clang-format on */
 
 int32_t mote_dot_s8(const int8_t *a, int32_t a_zero, const int8_t *b, int32_t b_zero,
                     uint32_t count) {

@@ -19,38 +19,43 @@ MOTE_INLINE void multiply(const mote_gemm *job, const uint8_t *x, uint8_t *y, ui
     }
 }
 
-static void finish(const mote_gemm *job, const int64_t *sums, const mote_channel *block, uint8_t *y,
-                   uint32_t count) {
-    for (uint32_t c = 0; c < count; c++, y += mote_dtype_bytes(job->y_dtype)) {
-        int64_t sum = (int64_t)((uint64_t)sums[c] + (uint64_t)block[c].bias);
-        mote_store(y, job->y_dtype, mote_finished(sum, block[c].scale, job->parameters));
+/* Without its top bit, so that no image can make a sum overflow. Real biases have 48 bits. */
+MOTE_INLINE int64_t bias_of(const mote_channel *channel) {
+    return (int64_t)((uint64_t)channel->bias << 1) >> 1;
+}
+
+MOTE_INLINE void finish(const mote_gemm *job, const int64_t *sums, const mote_channel *block,
+                        uint8_t *y, uint32_t count) {
+    const uint32_t dtype = job->y_dtype;
+    for (uint32_t c = 0; c < count; c++) {
+        int64_t result = mote_finished(sums[c], block[c].scale, job->parameters);
+        if (dtype == MOTE_INT16)
+            ((int16_t *)y)[c] = (int16_t)result;
+        else
+            mote_store(y + c * mote_dtype_bytes(dtype), dtype, result);
     }
 }
 
 static const void *block_s8(const mote_gemm *job, const void *x, const mote_channel *block,
                             uint8_t *y, uint32_t count) {
-    const mote_finish *p = job->parameters;
     const int8_t *weights = (const int8_t *)(block + MOTE_BLOCK);
-    int32_t sums[MOTE_BLOCK];
-    for (int c = 0; c < MOTE_BLOCK; c++)
-        sums[c] = (int32_t)block[c].bias;
-    mote_dot_block_s8(sums, x, weights, job->depth);
-    if (p->rounding == MOTE_ROUNDING_DOUBLE && job->y_dtype == MOTE_INT16 && !p->zero_point) {
-        /* A recurrent layer's gates: worth keeping in 32 bits. */
-        for (uint32_t c = 0; c < count; c++)
-            ((int16_t *)y)[c] = (int16_t)mote_within(mote_rescale_double(sums[c], block[c].scale),
-                                                     (int32_t)p->low, (int32_t)p->high);
-    } else {
-        for (uint32_t c = 0; c < count; c++, y += mote_dtype_bytes(job->y_dtype))
-            mote_store(y, job->y_dtype, mote_finished(sums[c], block[c].scale, p));
-    }
+    int32_t narrow[MOTE_BLOCK];
+    int64_t sums[MOTE_BLOCK];
+    MOTE_UNROLLED (int c = 0; c < MOTE_BLOCK; c++)
+        narrow[c] = (int32_t)block[c].bias;
+    mote_dot_block_s8(narrow, x, weights, job->depth);
+    MOTE_UNROLLED (int c = 0; c < MOTE_BLOCK; c++)
+        sums[c] = narrow[c];
+    finish(job, sums, block, y, count);
     return weights + job->depth * MOTE_BLOCK;
 }
 
 static const void *block_s16(const mote_gemm *job, const void *x, const mote_channel *block,
                              uint8_t *y, uint32_t count) {
     const int8_t *weights = (const int8_t *)(block + MOTE_BLOCK);
-    int64_t sums[MOTE_BLOCK] = {0};
+    int64_t sums[MOTE_BLOCK];
+    MOTE_UNROLLED (int c = 0; c < MOTE_BLOCK; c++)
+        sums[c] = bias_of(&block[c]);
     mote_dot_block_s16(sums, x, weights, job->depth);
     finish(job, sums, block, y, count);
     return weights + job->depth * MOTE_BLOCK;
@@ -60,7 +65,8 @@ static const void *block_s16(const mote_gemm *job, const void *x, const mote_cha
     static const void *name(const mote_gemm *job, const void *row, const mote_channel *block, \
                             uint8_t *y, uint32_t count) {                                     \
         const int16_t *w = (const int16_t *)(block + MOTE_BLOCK);                             \
-        int64_t a = 0, b = 0, c = 0, d = 0;                                                   \
+        int64_t a = bias_of(block), b = bias_of(block + 1), c = bias_of(block + 2),           \
+                d = bias_of(block + 3);                                                       \
         for (const X *x = row, *end = x + job->depth; x != end; x++, w += MOTE_BLOCK)         \
             a += *x * w[0], b += *x * w[1], c += *x * w[2], d += *x * w[3];                   \
         finish(job, (const int64_t[]){a, b, c, d}, block, y, count);                          \

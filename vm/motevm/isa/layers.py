@@ -122,6 +122,10 @@ class Weighted:
         if self.bias:
             require_dtype(self.bias, *biases)
             require(self.bias.array.shape == (channels,), f"{self.bias} must be [{channels}]")
+            require(
+                x.dtype == FLOAT32 or (np.abs(self.bias.array / 2**61) < 1).all(),
+                f"{self.bias} must fit in 62 bits",
+            )
         self.finish.check(dtype, channels if isinstance(channels, int) else 1)
         return dtype
 

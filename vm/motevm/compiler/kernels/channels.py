@@ -32,9 +32,11 @@ class FastChannels:
         return replace(self, **{name: getattr(self, name)[channels] for name in names})
 
     def in_whole_blocks(self, size: int) -> FastChannels:
-        """The last block filled up with copies of the last channel, whose results are dropped."""
+        """The last block filled up with channels of no weights, whose results are dropped."""
         count = len(self.bias)
-        return self.take(np.minimum(np.arange(count + -count % size), count - 1))
+        filled = self.take(np.minimum(np.arange(count + -count % size), count - 1))
+        filled.weights[count:] = 0
+        return filled
 
     def in_overlapping_blocks(self, size: int) -> FastChannels:
         """The last block moved back to end at the last channel, so that some are computed twice."""

@@ -120,7 +120,7 @@ def _shifts_right(rescale: Rescale | None, at_least: int) -> bool:
 
 
 def _magnitude(align: Align, dtype: DType) -> int:
-    """The most that an operand can be before its rescale, which only makes it smaller."""
+    """The most that an operand can be before its rescale."""
     return max(abs(limit - align.zero_point) for limit in dtype.limits) << align.left_shift
 
 
@@ -147,16 +147,19 @@ def _integer_opcode(op: isa.Arithmetic, dtype: DType) -> str:
         return "BINARY_INT"
     a, b = (_magnitude(align, source) for align in aligns)
     centred = source == INT8 and all(replace(align, zero_point=0) == Align() for align in aligns)
-    if name == "MUL" and (plain or centred) and a * b < 2**31:
-        return f"MUL_{suffix}"
+    if name == "MUL" and (plain or centred):
+        return f"MUL_{suffix}" if a * b < 2**31 else "BINARY_INT"
     if (
-        name in ("ADD", "SUB")
-        and source == dtype
-        and a + b < 2**31
-        and all(_shifts_right(align.rescale, 0) for align in aligns)
+        source != dtype
+        or max(a, b) >= 2**31
+        or not all(_shifts_right(x.rescale, 0) for x in aligns)
     ):
+        return "BINARY_INT"
+    most = sum(int(np.abs(align(np.array(source.limits))).max()) for align in aligns)
+    if name in ("ADD", "SUB") and most < 2**31:
         return f"ADD_{suffix}"
-    return "BINARY_INT"
+    is_square = name == "SQUARED_DIFFERENCE" and source == INT8 and most**2 < 2**31
+    return "SQUARED_DIFFERENCE_S8" if is_square else "BINARY_INT"
 
 
 def _addition_tables(op: isa.Arithmetic, y: View, a: View, b: View) -> Ref | None:

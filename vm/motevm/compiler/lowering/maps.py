@@ -16,6 +16,7 @@ from motevm.isa.extents import is_static, largest, product, static
 
 Axis = tuple[Extent, Shape]  # an extent, and each operand's stride along it
 _FILL_BYTES = 64
+_SHORT_LOOP = 8
 
 
 def dtype_code(dtype: DType) -> int:
@@ -48,6 +49,11 @@ def _record(
     )
     if opcode == "COPY" and inner and inner[-1][1] == (fields["length"],) * 2:
         fields = {**fields, "length": fields["length"] * inner.pop()[0]}
+    if opcode == "COPY" and inner and is_static(extent for extent, _ in inner):
+        # A copy may go in any order, and a short innermost loop would be mostly overhead.
+        longest = max(inner, key=lambda axis: largest(axis[0]))
+        if largest(inner[-1][0]) < _SHORT_LOOP <= largest(longest[0]):
+            inner.append(inner.pop(inner.index(longest)))
     nest = outer + inner or [(1, tuple(view.dtype.size for view in views))]
     layout = {
         "base": [view.ref for view in views],

@@ -88,7 +88,7 @@ def can_sum_pixels(x: View, y: View) -> bool:
 
 
 def sum_pixels(low: Lowering, y: View, x: View, x_zero: int, finish: Finish) -> None:
-    batches, height, _, channels = static(x.shape)
+    batches, height, width, channels = static(x.shape)
     sums, plane = Buffer(4 * channels), Plane.of(x)
     fields = {
         "x": plane.fields(),
@@ -101,8 +101,11 @@ def sum_pixels(low: Lowering, y: View, x: View, x_zero: int, finish: Finish) -> 
         "parameters": parameters.arithmetic(finish, INT8, Align(x_zero)),
         "work": Ref(sums),
     }
-    record = low.record("SUM_PIXELS_S8", "mote_layer", fields)
-    step = low.emit([record], [y.ref.buffer, sums])
+    one_row = Plane.of(x.reshaped(batches, 1, height * width, channels)).fields()
+    whole, record = (
+        low.record("SUM_PIXELS_S8", "mote_layer", f) for f in (fields | {"x": one_row}, fields)
+    )
+    step = low.emit([whole], [y.ref.buffer, sums])
     if batches == 1:
         step.rows = RowForm(record, height, y.ref.buffer, 0, row_read(plane, Slide()), work=sums)
 

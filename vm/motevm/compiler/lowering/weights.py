@@ -72,15 +72,13 @@ class Filters:
     def rounds_once(self) -> bool:
         return bool(self.finish.rescale and self.finish.rescale.rounding is Rounding.SINGLE)
 
-    def fast(self, family: Family, result_bytes: int = 1) -> FastChannels | None:
+    def fast(self, result_bytes: int = 1) -> FastChannels | None:
         finish, dtype = self.finish, self.y_dtype
         if self.x_dtype != INT8 or dtype.size > result_bytes or not self.has_byte_weights:
             return None
         if dtype == INT16 and (
             self.rounds_once or finish.zero_point or finish.limits(dtype) != dtype.limits
         ):
-            return None
-        if self.rounds_once and family.name == "helium":
             return None
         return fast_channels(self.weights, self.folded_bias, finish, dtype)
 
@@ -123,7 +121,7 @@ def pack_dense(filters: Filters, family: Family, is_vector: bool = False) -> Pac
         )
         packed = _side_by_side(bias, scale, blocks_of(weights, _BLOCK).swapaxes(1, 2))
         return Packed(f"CONV_F32{suffix}", packed, parameters.clamp(filters.finish))
-    fast = filters.fast(family, tiles.get("GEMV_RESULT_BYTES", 1) if is_vector else 1)
+    fast = filters.fast(tiles.get("GEMV_RESULT_BYTES", 1) if is_vector else 1)
     if fast and (data := family.pack_gemm(fast)):
         if is_vector:
             sizes = (
@@ -151,7 +149,7 @@ def pack_depthwise(filters: Filters, family: Family) -> Packed:
         real = filters.weights.astype(np.float32) * filters.scale.astype(np.float32)[:, None]
         table = np.vstack([filters.bias, real.T]).astype("<f4")
         return Packed("DEPTHWISE_F32", stored(table.tobytes()), parameters.clamp(filters.finish))
-    if len(filters.bias) >= family.tiles["DEPTHWISE_LEAST"] and (fast := filters.fast(family)):
+    if len(filters.bias) >= family.tiles["DEPTHWISE_LEAST"] and (fast := filters.fast()):
         return Packed("DEPTHWISE_S8", stored(family.pack_depthwise(fast)), _range(filters))
     header = parameters.channels(filters.folded_bias, filters.finish)
     data = header.tobytes() + filters.weights.astype("<i2").tobytes()

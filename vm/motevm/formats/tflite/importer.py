@@ -42,7 +42,6 @@ class Importer:
         # For a result of DEQUANTIZE or SPACE_TO_BATCH_ND: what it was made from.
         self.dequantized: dict[Tensor, Tensor] = {}
         self.batched: dict[Tensor, Batched] = {}
-        # Results that depend on constants alone, but were too large to fold.
         self._constants: dict[TensorInfo, Tensor] = {}
         self._states: dict[TensorInfo, State] = {}
         self._signed: dict[Tensor, Tensor] = {}
