@@ -10,11 +10,20 @@ set(CMAKE_EXECUTABLE_SUFFIX .elf)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 function(add_firmware name)
-    add_executable(${name} ${MOTE_ARCHITECTURE}/startup.c runner/board.c ${ARGN})
+    add_executable(${name})
     target_include_directories(${name} PRIVATE runner ../csrc/include ../csrc/vm)
     target_compile_options(${name} PRIVATE -Wall -Wextra -ffunction-sections -fdata-sections)
-    target_link_options(${name} PRIVATE -nostartfiles -Wl,--gc-sections -Wl,--no-warn-rwx-segments
-                        -T${here}/boards/${MOTE_BOARD}/memory.ld -T${here}/runner/sections.ld)
+    target_link_options(${name} PRIVATE -Wl,--gc-sections)
+    if(MOTE_ARCHITECTURE STREQUAL linux)
+        target_sources(${name} PRIVATE linux/board.c)
+        target_compile_definitions(${name} PRIVATE MOTE_REGION_BYTES=${MOTE_REGION_BYTES})
+        target_link_options(${name} PRIVATE -static)
+    else()
+        target_sources(${name} PRIVATE ${MOTE_ARCHITECTURE}/startup.c runner/board.c)
+        target_link_options(${name} PRIVATE -nostartfiles -Wl,--no-warn-rwx-segments
+                            -T${here}/boards/${MOTE_BOARD}/memory.ld -T${here}/runner/sections.ld)
+    endif()
+    target_sources(${name} PRIVATE ${ARGN})
 endfunction()
 
 if(MOTE_MODEL)

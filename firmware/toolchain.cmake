@@ -1,4 +1,4 @@
-# A bare-metal GCC. MOTE_COMPILER and MOTE_FLAGS say which, and for what processor.
+# A cross GCC. MOTE_COMPILER and MOTE_FLAGS say which, and for what processor.
 set(CMAKE_SYSTEM_NAME Generic)
 set(CMAKE_C_COMPILER ${MOTE_COMPILER})
 set(CMAKE_C_FLAGS_INIT "${MOTE_FLAGS} -O2 -g")

@@ -58,9 +58,12 @@ int32_t mote_dot_s8(const int8_t *a, int32_t a_zero, const int8_t *b, int32_t b_
  * int8 as dot.c reads them, or int16 as [depth][4]. Parameters: mote_finish. */
 mote_gemm_kernel mote_gemm_s8_any, mote_gemm_s8_w16, mote_gemm_s16, mote_gemm_s16_w16;
 
-/* gemm_f32.c. A block is four biases, four scales and [depth][4] weights, padded to 8 bytes.
- * Parameters: mote_clamp. */
+/* gemm_f32.c. A block of MOTE_LANES channels is their biases, their scales and
+ * [depth][MOTE_LANES] weights, padded to 8 bytes. Parameters: mote_clamp. */
 mote_gemm_kernel mote_gemm_f32, mote_gemm_f32_w16, mote_gemm_f32_w8;
+#ifndef MOTE_HAS_LANES
+enum { MOTE_LANES = MOTE_BLOCK };
+#endif
 
 /* ---- Windows: `pixels` dense results, each from one pixel at every tap ---- */
 

@@ -163,7 +163,7 @@ static bool conv_fits(const mote_header *image, const mote_layer *layer, packing
 #define INTEGER_BLOCK(weight_bytes) \
     MOTE_BLOCK, MOTE_BLOCK * sizeof(mote_channel), weight_bytes, sizeof(mote_finish), 0
 #define FLOAT_BLOCK(weight_bytes) \
-    MOTE_BLOCK, MOTE_BLOCK * 2 * sizeof(float), weight_bytes, sizeof(mote_clamp), 0
+    MOTE_LANES, MOTE_LANES * 2 * sizeof(float), weight_bytes, sizeof(mote_clamp), 0
 
 CONV(conv_s8, mote_gemm_s8, int8_t, IS_INT8, FAST_BLOCK, MOTE_GEMM_PANEL_BYTES)
 CONV(conv_s8_any, mote_gemm_s8_any, int8_t, mote_is_integer, MOTE_INT8, MOTE_DOT_DEPTH,

@@ -1,4 +1,4 @@
-"""Writes the source of the cffi extension, which offers mote.h as it stands."""
+"""Writes the source of the cffi extension, which offers mote.h and extension.h as they stand."""
 
 import re
 import sys
@@ -6,13 +6,10 @@ from pathlib import Path
 
 import cffi
 
-header = (Path(__file__).parent.parent / "include" / "mote.h").read_text()
-header = re.sub(r"^#ifdef __cplusplus\n.*\n|^#.*", "", header, flags=re.MULTILINE)
+here = Path(__file__).parent
+headers = (here.parent / "include" / "mote.h").read_text() + (here / "extension.h").read_text()
 ffi = cffi.FFI()
-# cffi cannot take the address of a constant whose type it does not know.
-ffi.cdef(header.replace("extern const mote_ops mote_all_ops;", "const mote_ops *all_ops(void);"))
-ffi.set_source(
-    "motevm._core",
-    '#include "mote.h"\nstatic const mote_ops *all_ops(void) { return &mote_all_ops; }',
-)
+# cffi cannot take the address of a constant whose type it does not know, so `extern` goes too.
+ffi.cdef(re.sub(r"^#ifdef __cplusplus\n.*\n|^#.*|^extern .*", "", headers, flags=re.MULTILINE))
+ffi.set_source("motevm._core", '#include "extension.h"')
 ffi.emit_c_code(sys.argv[1])

@@ -9,7 +9,7 @@ import pytest
 import motevm
 from motevm.compiler import Options, link
 from motevm.device import TARGETS
-from motevm.device.targets import HOST_FAMILY
+from motevm.runtime.cores import host_family
 from support import assert_same, run_all
 
 on_every_target = pytest.mark.parametrize("target", ["host", *TARGETS])
@@ -30,7 +30,7 @@ RANGES = (
 
 
 def family_of(target):
-    return HOST_FAMILY if target == "host" else TARGETS[target].family
+    return host_family() if target == "host" else TARGETS[target].family
 
 
 def extremes(dtype):
@@ -108,7 +108,9 @@ class Sweep:
     def _check_opcodes(self, family, optimize):
         image = self.image(family, optimize)
         for case, port in zip(self.cases, image.program.entry().outputs, strict=True):
-            wanted = case.opcodes[family] if isinstance(case.opcodes, dict) else case.opcodes
+            wanted = case.opcodes
+            if isinstance(wanted, dict):
+                wanted = wanted.get(family, wanted["portable"])
             chosen = {
                 listed.opcode
                 for listed in image.listing

@@ -11,7 +11,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from motevm.cli import measure, reports
+from motevm.cli import batch, measure, reports
 from motevm.cli.inputs import read_inputs, sample_inputs
 from motevm.cli.options import (
     Board,
@@ -92,21 +92,26 @@ def run(
     ram_limit: RamLimit = None,
     shape: Shape = None,
 ) -> None:
-    """Run a model once and print its top classes. Float input is quantised by the model's scale."""
+    """Run a model once and print its top classes. Float input is quantised by the model's scale.
+
+    Arrays with one more leading axis are a data set: every sample runs, and -o saves the results.
+    """
     job = Job(model, target, board, optimize, ram_limit, shape)
     require(
         not output or output.suffix.lower() == ".npz", f"outputs are saved as .npz, not as {output}"
     )
     chosen = job.program.entry(entry)
-    arrays, _ = match_inputs(chosen, read_inputs(chosen, inputs or [], pixels), {})
+    arrays = read_inputs(chosen, inputs or [], pixels)
+    if not (is_batch := batch.is_batch(chosen, arrays)):
+        arrays, _ = match_inputs(chosen, arrays, {})
     with job.vm() as vm:
-        results = vm.run(*arrays, entry=entry)
+        results = batch.run_batch(vm, arrays, entry) if is_batch else vm.run(*arrays, entry=entry)
     if output:
         write_file(
             output, _npz({port.name: x for port, x in zip(chosen.outputs, results, strict=True)})
         )
     for port, values in zip(chosen.outputs, results, strict=True):
-        reports.print_output(port, values)
+        (batch.print_batch if is_batch else reports.print_output)(port, values)
 
 
 def _npz(arrays: dict[str, Array]) -> bytes:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from motevm import abi
 from motevm.compiler import Image
-from motevm.device.targets import Device
+from motevm.device.targets import LINUX_REGION_BYTES, Device
 from motevm.device.tools import cross_tool, find_tool, run_tool
 from motevm.errors import MoteError
 from motevm.isa import Array
@@ -40,6 +40,8 @@ def _cmake(device: Device, build: Path, targets: Sequence[str], **variables: str
         "MOTE_FAMILY": device.target.family,
         "MOTE_BOARD": device.board.name,
     }
+    if device.target.architecture.is_linux:
+        variables["MOTE_REGION_BYTES"] = str(LINUX_REGION_BYTES)
     run_tool(
         [
             cmake,
@@ -60,11 +62,8 @@ def _fingerprint(device: Device) -> str:
         f"{device}{run_tool([cross_tool(device, 'gcc'), '--version'])}".encode()
     )
     csrc = abi.source_folder("csrc")
-    folders = [
-        csrc / name
-        for name in ("include", "vm", "ops", "kernels/portable", f"kernels/{device.target.family}")
-    ]
-    files = [*csrc.glob("*.txt"), *csrc.glob("kernels/*.h")]
+    folders = [csrc / name for name in ("include", "vm", "ops", "kernels")]
+    files = [*csrc.glob("*.txt")]
     files += [
         path for folder in (*folders, abi.source_folder("firmware")) for path in folder.rglob("*")
     ]

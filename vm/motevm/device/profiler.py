@@ -86,7 +86,7 @@ def _count(device: Device, elf: Path, order: list[int], result: Profile) -> None
     disassembly, timing = _Disassembly(device, elf), TIMING_MODELS.get(device.target.name)
     entry, refill = disassembly.functions["mote_run"], timing.refill if timing else 0
     handlers = {at for name, at in disassembly.functions.items() if name.startswith("mote_op_")}
-    command = [*qemu_command(device, elf), "-d", "in_asm,exec,nochain"]
+    command = qemu_command(device, elf, "-d", "in_asm,exec,nochain")
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE) as qemu:
         assert qemu.stderr

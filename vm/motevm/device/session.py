@@ -34,10 +34,8 @@ class Session:
         self.image = image
         folder = Path(tempfile.mkdtemp(prefix="mote-"))
         (folder / "image").write_bytes(image.data)
-        command += [
-            "-device",
-            f"loader,file=image,addr={device.board.memory('MODEL').start},force-raw=on",
-        ]
+        loader = f"loader,file=image,addr={device.board.memory('MODEL').start},force-raw=on"
+        command += ["image"] if device.target.architecture.is_linux else ["-device", loader]
         pipe = subprocess.PIPE
         self._qemu = subprocess.Popen(
             command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0

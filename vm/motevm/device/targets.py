@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from motevm import abi
 from motevm.compiler import Image, Options, link
 from motevm.errors import MoteError, require
 from motevm.program import Program
 
-HOST_FAMILY = "portable"
+LINUX_REGION_BYTES = 2**28  # for the image, and again for the arena
 _RUNNER_RAM = 2560  # the runner's stack and variables
 
 
@@ -21,6 +21,10 @@ class Architecture:
     tool_packages: str
     qemu: str
     qemu_package: str
+
+    @property
+    def is_linux(self) -> bool:
+        return self.name == "linux"
 
 
 ARM = Architecture(
@@ -36,6 +40,20 @@ RISCV = Architecture(
     "gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf",
     "qemu-system-riscv32",
     "qemu-system-misc",
+)
+AARCH64 = Architecture(
+    "linux",
+    "aarch64-linux-gnu-",
+    "gcc-aarch64-linux-gnu libc6-dev-arm64-cross",
+    "qemu-aarch64",
+    "qemu-user",
+)
+ARMHF = Architecture(
+    "linux",
+    "arm-linux-gnueabihf-",
+    "gcc-arm-linux-gnueabihf libc6-dev-armhf-cross",
+    "qemu-arm",
+    "qemu-user",
 )
 
 
@@ -60,17 +78,22 @@ TARGETS = {
         _cortex("cortex-m33", "arm_dsp", "-mfloat-abi=hard -mfpu=fpv5-sp-d16"),
         _cortex("cortex-m55", "helium", "-mfloat-abi=hard"),
         Target("rv32imc", RISCV, "portable", "-march=rv32imc -mabi=ilp32 --specs=picolibc.specs"),
+        Target("aarch64", AARCH64, "neon", ""),
+        Target("armv7a", ARMHF, "neon", "-march=armv7-a -mfpu=neon-vfpv4 -mfp16-format=ieee"),
     )
 }
 
 
 @dataclass(frozen=True)
 class Board:
-    name: str  # its folder in firmware/boards
+    name: str  # without Linux, its folder in firmware/boards
     target: str
     machine: str  # QEMU's arguments
+    family: str | None = None  # where it can run faster kernels than its whole target can
 
     def memory(self, region: str) -> range:
+        if TARGETS[self.target].architecture.is_linux:
+            return range(LINUX_REGION_BYTES)
         script = (abi.source_folder("firmware") / "boards" / self.name / "memory.ld").read_text()
         found = re.search(rf"{region} .*ORIGIN = (\w+), LENGTH = (\d+)K", script)
         assert found, f"{self.name} has no {region}"
@@ -86,6 +109,9 @@ BOARDS = (
     Board("mps2-an505", "cortex-m33", "-M mps2-an505"),
     Board("mps3-an547", "cortex-m55", "-M mps3-an547"),
     Board("riscv-virt", "rv32imc", "-M virt -bios none"),
+    Board("linux-a53", "aarch64", "-cpu cortex-a53"),
+    Board("linux-a76", "aarch64", "-cpu cortex-a76", "neon_dot"),
+    Board("linux-a7", "armv7a", "-cpu cortex-a7"),
 )
 
 
@@ -93,6 +119,11 @@ BOARDS = (
 class Device:
     target: Target
     board: Board
+
+    @staticmethod
+    def of(board: Board) -> Device:
+        target = TARGETS[board.target]
+        return Device(replace(target, family=board.family or target.family), board)
 
     def link(self, program: Program, options: Options) -> Image:
         return link(program, self.target.family, options)
@@ -115,11 +146,11 @@ def find_device(target: str | None, board: str | None = None) -> Device | None:
     )
     if board is None:
         default = next((b for b in BOARDS if b.target == target), None)
-        return Device(TARGETS[default.target], default) if default else None
+        return Device.of(default) if default else None
     for known in BOARDS:
         if known.name == board:
             require(
                 target in (None, known.target), f"board {board} runs {known.target}, not {target}"
             )
-            return Device(TARGETS[known.target], known)
+            return Device.of(known)
     raise MoteError(f"there is no board '{board}'; there are {', '.join(b.name for b in BOARDS)}")

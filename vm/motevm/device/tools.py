@@ -26,14 +26,14 @@ def cross_tool(device: Device, name: str) -> str:
     return find_tool(architecture.tool_prefix + name, architecture.tool_packages)
 
 
-def qemu_command(device: Device, firmware: Path) -> list[str]:
+def qemu_command(device: Device, firmware: Path, *options: str) -> list[str]:
     architecture = device.target.architecture
-    return [
-        find_tool(architecture.qemu, architecture.qemu_package),
-        *device.board.machine.split(),
-        *("-display", "none", "-monitor", "none", "-serial", "none"),
-        *("-semihosting-config", "enable=on,target=native", "-kernel", str(firmware)),
-    ]
+    qemu = find_tool(architecture.qemu, architecture.qemu_package)
+    command = [qemu, *device.board.machine.split(), *options]
+    if not architecture.is_linux:
+        command += ["-display", "none", "-monitor", "none", "-serial", "none"]
+        command += ["-semihosting-config", "enable=on,target=native", "-kernel"]
+    return [*command, str(firmware)]
 
 
 def run_tool(command: Sequence[str | Path]) -> str:

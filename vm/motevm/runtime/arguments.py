@@ -41,6 +41,39 @@ def match_inputs(
     entry: Entry, positional: Sequence[npt.ArrayLike], named: Mapping[str, npt.ArrayLike]
 ) -> tuple[list[Array], AxisSizes]:
     """The inputs in order and in their own types, and the size that they give each axis."""
+    arrays, sizes = _in_order(entry, positional, named), AxisSizes()
+    for port, array in zip(entry.inputs, arrays, strict=True):
+        if array.shape != port.shape:
+            _fit(port, array.shape, sizes)
+    return arrays, sizes
+
+
+def match_batch(
+    entry: Entry, positional: Sequence[npt.ArrayLike], named: Mapping[str, npt.ArrayLike]
+) -> tuple[list[Array], AxisSizes]:
+    """The same for inputs with a leading axis of samples, which may stand for a batch axis of 1."""
+    require(entry.inputs, "the model has no inputs, so there is nothing to make a batch of")
+    arrays, sizes = _in_order(entry, positional, named), AxisSizes()
+    for position, (port, array) in enumerate(zip(entry.inputs, arrays, strict=True)):
+        require(array.ndim and len(array), f"input '{port.name}' has no samples")
+        require(
+            len(array) == len(arrays[0]),
+            f"input '{port.name}' has {len(array)} samples,"
+            f" but '{entry.inputs[0].name}' has {len(arrays[0])}",
+        )
+        if array.ndim == len(port.shape) and bounds(port.shape[0])[0] <= 1:
+            array = array[:, None]
+        try:
+            _fit(port, array.shape[1:], sizes)
+        except MoteError as error:
+            raise MoteError(f"in each sample, {error}") from None
+        arrays[position] = np.ascontiguousarray(array)
+    return arrays, sizes
+
+
+def _in_order(
+    entry: Entry, positional: Sequence[npt.ArrayLike], named: Mapping[str, npt.ArrayLike]
+) -> list[Array]:
     ports = entry.inputs
     if len(positional) > len(ports):
         raise MoteError(f"{len(positional)} inputs were given, but the model takes {len(ports)}")
@@ -49,14 +82,10 @@ def match_inputs(
         position = entry.input_position(name)
         require(position not in given, f"input '{name}' was given twice")
         given[position] = value
-    arrays, sizes = [], AxisSizes()
     for position, port in enumerate(ports):
         if position not in given:
             raise MoteError(f"input '{port.name}' ({port.tensor.type}) is missing")
-        arrays.append(_converted(port, given[position]))
-        if arrays[-1].shape != port.shape:
-            _fit(port, arrays[-1].shape, sizes)
-    return arrays, sizes
+    return [_converted(port, given[position]) for position, port in enumerate(ports)]
 
 
 def _converted(port: Port, value: npt.ArrayLike) -> Array:

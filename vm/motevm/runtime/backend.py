@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 import numpy as np
 
+from motevm.errors import MoteError
 from motevm.isa import Array, Dim
 from motevm.isa.extents import Shape, static
 from motevm.program import Entry, Program
 
 AxisSizes = dict[Dim, int]
+RAGGED = "its outputs differ in shape from the first sample's, so they cannot be stacked"
+
+
+def sample_failure(sample: int, reason: object) -> MoteError:
+    return MoteError(f"sample {sample}: {reason}")
 
 
 class Backend(ABC):
@@ -38,6 +45,33 @@ class Backend(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Release whatever is more than memory."""
+
+    def settled(self) -> Backend | None:
+        """What runs the first entry now, if its buffers stay as they are until the next resize."""
+        return None
+
+    def twin(self) -> Backend | None:
+        """A backend for the same program that can run beside this one, where that is faster."""
+        return None
+
+    def run_sample(self, entry: int, inputs: Sequence[Array], sample: int) -> list[Array]:
+        """The output buffers, after a run on one position of each input's leading axis."""
+        for buffer, column in zip(self.inputs(entry), inputs, strict=True):
+            buffer[...] = column[sample]
+        try:
+            self.invoke(entry)
+        except MoteError as error:
+            raise sample_failure(sample, error) from None
+        return self.outputs(entry)
+
+    def run_samples(
+        self, entry: int, inputs: Sequence[Array], outputs: Sequence[Array], samples: range
+    ) -> None:
+        for sample in samples:
+            for column, result in zip(outputs, self.run_sample(entry, inputs, sample), strict=True):
+                if result.shape != column.shape[1:]:
+                    raise sample_failure(sample, RAGGED)
+                column[sample] = result
 
 
 class BufferedBackend(Backend):

@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import importlib
+import copy
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from motevm.compiler import Image, Options, link
-from motevm.device.targets import HOST_FAMILY
 from motevm.errors import MoteError
 from motevm.isa import Array, Dim
 from motevm.isa.extents import is_static
 from motevm.program import Port, Program
 from motevm.program.rewrite import rewrite
-from motevm.runtime.backend import AxisSizes, Backend, default_sizes
+from motevm.runtime.backend import RAGGED, AxisSizes, Backend, default_sizes, sample_failure
+from motevm.runtime.cores import extension, host_family, usable_cores
 
 _CACHED_LINKS = 16
-
-
-def _core() -> Any:
-    try:
-        return importlib.import_module("motevm._core")
-    except ImportError as error:
-        raise MoteError(f"the C core is not built ({error}); install the package again") from None
+_CACHE_LINE = 64
 
 
 def _aligned_bytes(size: int) -> Array:
-    return np.zeros(size // 8 + 1, np.uint64).view(np.uint8)[:size]
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % _CACHE_LINE :][:size]
 
 
 def open_sizes(sizes: list[AxisSizes]) -> AxisSizes:
@@ -39,7 +36,7 @@ def open_sizes(sizes: list[AxisSizes]) -> AxisSizes:
 
 def host_image(program: Program, options: Options, sizes: AxisSizes) -> Image:
     program = rewrite(program, axes=sizes) if sizes else program
-    return link(program, HOST_FAMILY, replace(options, keep_inputs=True))
+    return link(program, host_family(), replace(options, keep_inputs=True))
 
 
 def on_host(program: Program, options: Options, limit: int) -> Backend:
@@ -50,19 +47,24 @@ def on_host(program: Program, options: Options, limit: int) -> Backend:
 
 class Host(Backend):
     def __init__(self, image: Image, limit: int) -> None:
-        self.image, self._ffi, self._lib = image, _core().ffi, _core().lib
-        self._code, self.state, self._scratch = map(
-            _aligned_bytes, (len(image.data), image.state_bytes, image.scratch_bytes)
-        )
+        self.image, self._limit = image, limit
+        self._ffi, self._lib = extension().ffi, extension().lib
+        self._core, self._code = usable_cores()[image.family], _aligned_bytes(len(image.data))
         self._code[:] = np.frombuffer(image.data, np.uint8)
+        code, position = self._ffi.from_buffer(self._code), self._ffi.new("uint32_t *")
+        status = self._core.check(code, len(code), self._core.ops, position)
+        image.require_success(status, position[0])
+        self._start()
+
+    def _start(self) -> None:
+        """Make a VM with an arena of its own."""
+        self.state = _aligned_bytes(self.image.state_bytes)
+        self._scratch = _aligned_bytes(self.image.scratch_bytes)
         code, state, scratch = map(self._ffi.from_buffer, (self._code, self.state, self._scratch))
-        ops, position = self._lib.all_ops(), self._ffi.new("uint32_t *")
-        image.require_success(self._lib.mote_check(code, len(code), ops, position), position[0])
         self._vm = self._ffi.new("mote_vm *")
-        self._require(
-            self._lib.mote_init(self._vm, code, ops, state, len(state), scratch, len(scratch))
-        )
-        self._lib.mote_set_limit(self._vm, limit)
+        arena = state, len(state), scratch, len(scratch)
+        self._require(self._core.init(self._vm, code, self._core.ops, *arena))
+        self._lib.mote_set_limit(self._vm, self._limit)
         self._entry = 0
         self._fixed_views: dict[tuple[int, bool], list[Array]] = {}
 
@@ -91,6 +93,34 @@ class Host(Backend):
 
     def reset(self) -> None:
         self._require(self._lib.mote_reset(self._vm))
+
+    def settled(self) -> Host | None:
+        outputs = self.image.program.entries[0].outputs
+        return self if all(is_static(port.shape) for port in outputs) else None
+
+    def twin(self) -> Host:
+        twin = copy.copy(self)
+        twin._start()
+        return twin
+
+    def run_samples(
+        self, entry: int, inputs: Sequence[Array], outputs: Sequence[Array], samples: range
+    ) -> None:
+        self._select(entry)
+        at = self._ffi.new("size_t *", samples.start)
+        columns = self._columns(inputs), self._columns(outputs)
+        status = self._lib.mote_run_batch(self._vm, *columns, at, samples.stop)
+        if status == self._lib.MOTE_BAD_ARGUMENT:
+            raise sample_failure(at[0], RAGGED)
+        try:
+            self._require(status)
+        except MoteError as error:
+            raise sample_failure(at[0], error) from None
+
+    def _columns(self, arrays: Sequence[Array]) -> Any:
+        assert all(array.flags.c_contiguous for array in arrays)
+        fields = [(self._ffi.cast("uint8_t *", x.ctypes.data), x.shape[1:]) for x in arrays]
+        return self._ffi.new("mote_column[]", fields)
 
     def _select(self, entry: int) -> None:
         self._require(self._lib.mote_select(self._vm, entry))
@@ -127,7 +157,7 @@ class Relinking(Backend):
         self._hosts: OrderedDict[tuple[int, ...], Host] = OrderedDict()
         self._latest: Host | None = None
 
-    @property
+    @cached_property
     def _host(self) -> Host:
         # Linked late, since the model may not make sense at its axes' least sizes.
         key = tuple(self._sizes.values())
@@ -150,6 +180,7 @@ class Relinking(Backend):
 
     def resize(self, entry: int, sizes: AxisSizes) -> None:
         self._sizes |= open_sizes([sizes])
+        self.__dict__.pop("_host", None)
         self._host.resize(entry, sizes)
 
     def inputs(self, entry: int) -> list[Array]:
@@ -164,6 +195,17 @@ class Relinking(Backend):
     def reset(self) -> None:
         if self._latest:
             self._latest.reset()
+
+    def settled(self) -> Host | None:
+        return self._host.settled()
+
+    def twin(self) -> Host:
+        return self._host.twin()
+
+    def run_samples(
+        self, entry: int, inputs: Sequence[Array], outputs: Sequence[Array], samples: range
+    ) -> None:
+        self._host.run_samples(entry, inputs, outputs, samples)
 
 
 def _hand_over_state(old: Host, new: Host) -> None:

@@ -13,11 +13,13 @@ from motevm.device import find_device
 from motevm.errors import MoteError, require
 from motevm.isa.machine import INSTRUCTION_LIMIT
 from motevm.program import Program
-from motevm.runtime.arguments import Arrays, match_inputs, named_arrays
+from motevm.runtime.arguments import Arrays, match_batch, match_inputs, named_arrays
 from motevm.runtime.backend import Backend
+from motevm.runtime.batch import Batch, Progress, usable_processors
 from motevm.runtime.device import OnDevice
 from motevm.runtime.emulator import Emulator
 from motevm.runtime.host import on_host
+from motevm.runtime.shortcut import Shortcut
 
 
 class VM:
@@ -55,6 +57,7 @@ class VM:
             self._open = Emulator(program, options, instruction_limit)
         else:
             self._open = on_host(program, options, instruction_limit)
+        self._shortcut = Shortcut(program.entries[0])
 
     @property
     def arena_bytes(self) -> int:
@@ -65,23 +68,63 @@ class VM:
         self, /, *inputs: npt.ArrayLike, entry: str | None = None, **named: npt.ArrayLike
     ) -> Arrays:
         """Run once. The outputs are copies, in the model's order, and can be indexed by name."""
+        if entry is None and not named:
+            with self._lock:
+                shortcut = self._shortcut
+                if shortcut.backend and shortcut.fill(inputs):
+                    self._invoke(shortcut.backend, 0)
+                    return shortcut.results()
         index = self._entry_index(entry)
         chosen = self.program.entries[index]
         arrays, sizes = match_inputs(chosen, inputs, named)
         with self._lock:
             backend = self._backend
+            self._shortcut.follow(None)
             if sizes:
                 backend.resize(index, sizes)
             for buffer, array in zip(backend.inputs(index), arrays, strict=True):
                 buffer[...] = array
-            self._invoke(index)
+            self._invoke(backend, index)
+            if index == 0:
+                self._shortcut.follow(backend.settled())
             copies = [np.array(buffer, order="C") for buffer in backend.outputs(index)]
         return named_arrays(copies, chosen.outputs, "output")
+
+    def run_batch(
+        self,
+        /,
+        *inputs: npt.ArrayLike,
+        entry: str | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        **named: npt.ArrayLike,
+    ) -> Arrays:
+        """Give what `run` would for each sample along the inputs' leading axis, stacked.
+
+        On the host the samples are shared among `threads`, by default one for each processor.
+        A model with state takes them in order, on one. `progress(done, total)` is called on the
+        caller's thread, several times a second and at the end.
+        """
+        require(
+            threads is None or (isinstance(threads, int) and threads > 0),
+            f"threads must be a positive number, not {threads!r}",
+        )
+        index = self._entry_index(entry)
+        chosen = self.program.entries[index]
+        batch = Batch(index, *match_batch(chosen, inputs, named))
+        threads = 1 if self.program.states else threads or usable_processors()
+        with self._lock:
+            self._finished = None
+            self._shortcut.follow(None)
+            results = batch.run(self._backend, threads, progress)
+        return named_arrays(results, chosen.outputs, "output")
 
     def invoke(self, entry: str | None = None) -> None:
         """Run once on whatever the input buffers hold, copying nothing."""
         with self._lock:
-            self._invoke(self._entry_index(entry))
+            self._invoke(
+                self._open or self._backend, 0 if entry is None else self._entry_index(entry)
+            )
 
     def inputs(self, entry: str | None = None) -> Arrays:
         """The buffers that `invoke` reads, to be filled in place."""
@@ -107,6 +150,7 @@ class VM:
             if self._open:
                 self._open.close()
             self._open = None
+            self._shortcut.follow(None)
 
     def __enter__(self) -> Self:
         return self
@@ -123,7 +167,7 @@ class VM:
     def _entry_index(self, name: str | None) -> int:
         return 0 if name is None else self.program.entries.index(self.program.entry(name))
 
-    def _invoke(self, index: int) -> None:
+    def _invoke(self, backend: Backend, index: int) -> None:
         self._finished = None
-        self._backend.invoke(index)
+        backend.invoke(index)
         self._finished = index

@@ -14,6 +14,7 @@ from motevm.compiler.kernels.channels import (
     blocks_of,
     fast_channels,
 )
+from motevm.compiler.kernels.wide import PACKERS
 
 __all__ = [
     "FAST_SHIFTS",
@@ -38,5 +39,5 @@ class Family:
 
 
 def find_family(name: str) -> Family:
-    packers = importlib.import_module(f"{__name__}.{name}")
+    packers = PACKERS.get(name) or importlib.import_module(f"{__name__}.{name}")
     return Family(name, packers.pack_gemm, packers.pack_depthwise)

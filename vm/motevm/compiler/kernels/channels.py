@@ -21,6 +21,7 @@ class FastChannels:
     multiplier: Array
     right_shift: Array
     zero_point: int
+    rounds_once: bool
 
     @property
     def rounding(self) -> Array:
@@ -67,6 +68,7 @@ def fast_channels(weights: Array, bias: Array, finish: Finish, dtype: DType) -> 
         np.where(fixed, 2**30, scaling.multiplier),
         np.where(fixed, 1, np.negative(scaling.shift)),
         zero_point,
+        scaling.rounding is Rounding.SINGLE,
     )
     fits = (np.abs(bias) + swing < FAST_SUM) | fixed
     fits &= np.isin(channels.right_shift, FAST_SHIFTS) & (channels.multiplier >= 0)

@@ -22,6 +22,7 @@ from motevm.isa.extents import ceil_divide, largest, maximum, product, static
 
 # A strip this long shares most of its gathering; a longer one would only cost RAM.
 _STRIP_BYTES = 1024
+_WIDE_STRIP_ELEMENTS = 2048  # vector kernels are so fast that they need more
 
 RecordMaker = Callable[[Geometry, Buffer], Record]
 
@@ -46,7 +47,8 @@ def _dense_record(low: Lowering, packed: Packed, x_zero: int, g: Geometry, work:
         work.size = max(work.size, panel)
     else:
         between = column * (across.stride if across.dilation == 1 else across.taps)
-        tiles = max((_STRIP_BYTES // size - depth) // between + 1, packed.rows) // packed.rows
+        strip = _WIDE_STRIP_ELEMENTS if "LANES" in low.family.tiles else _STRIP_BYTES // size
+        tiles = max((strip - depth) // between + 1, packed.rows) // packed.rows
         chunk = max(min(tiles * packed.rows, largest(g.y.width)), 1)
         work.size = max(work.size, panel + ((chunk - 1) * between + depth) * size)
         fields |= {"chunk": chunk, "strip": Ref(work, panel), "padding": _padding(g.x, x_zero, 1)}
@@ -124,7 +126,8 @@ def _conv(low: Lowering, op: isa.Conv, y: Tensor) -> None:
     elif op.groups == len(weights) == op.x.shape[3]:
         packed = pack_depthwise(Filters.of(op, weights), low.family)
         fields = {"weights": packed.weights, "parameters": packed.parameters}
-        _emit_layer(low, g, partial(_window_record, low, packed.opcode, fields, op.x_zero), 1)
+        make = partial(_window_record, low, packed.opcode, fields, op.x_zero)
+        _emit_layer(low, g, make, low.family.tiles.get("WINDOW_PIXELS", 1))
     else:
         work = Buffer(0)
         low.emit(_group_records(low, op, weights, g.for_speed(), work), [g.y.base.buffer, work])

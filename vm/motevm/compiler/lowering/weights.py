@@ -116,11 +116,12 @@ def pack_dense(filters: Filters, family: Family, is_vector: bool = False) -> Pac
     tiles, weights = family.tiles, filters.weights
     if filters.x_dtype == FLOAT32:
         suffix = {FLOAT32.numpy: "", FLOAT16.numpy: "_W16", INT8.numpy: "_W8"}[weights.dtype]
+        lanes, rows = (tiles["LANES"], tiles["GEMM_ROWS"]) if "LANES" in tiles else (_BLOCK, 4)
         bias, scale = (
-            blocks_of(side.astype("<f4"), _BLOCK) for side in (filters.bias, filters.scale)
+            blocks_of(side.astype("<f4"), lanes) for side in (filters.bias, filters.scale)
         )
-        packed = _side_by_side(bias, scale, blocks_of(weights, _BLOCK).swapaxes(1, 2))
-        return Packed(f"CONV_F32{suffix}", packed, parameters.clamp(filters.finish))
+        packed = _side_by_side(bias, scale, blocks_of(weights, lanes).swapaxes(1, 2))
+        return Packed(f"CONV_F32{suffix}", packed, parameters.clamp(filters.finish), rows=rows)
     fast = filters.fast(tiles.get("GEMV_RESULT_BYTES", 1) if is_vector else 1)
     if fast and (data := family.pack_gemm(fast)):
         if is_vector:

@@ -1,0 +1,121 @@
+/* The primitives that wide/vectors.h lists, in AVX2.
+ *
+ * Products are taken in 16 bits, since the instruction that multiplies bytes saturates. */
+#include <immintrin.h>
+
+enum { MOTE_TILE_SUMS = 12 };
+
+typedef int16_t mote_staged;
+
+/* Both roundings are one 64-bit offset, which also holds the zero point. */
+typedef struct {
+    uint32_t bias[MOTE_LANES];
+    int32_t multiplier[MOTE_LANES];
+    int32_t even_offset[MOTE_LANES], odd_offset[MOTE_LANES]; /* of int64 */
+    int32_t shift[MOTE_LANES];                               /* the right shift, less 1 */
+} mote_lane_constants;
+
+MOTE_INLINE __m128i load_8(const void *at) {
+    return _mm_loadl_epi64(at);
+}
+
+MOTE_INLINE __m128i load_16(const void *at) {
+    return _mm_loadu_si128(at);
+}
+
+MOTE_INLINE __m256i load_32(const void *at) {
+    return _mm256_loadu_si256(at);
+}
+
+MOTE_INLINE mote_staged mote_stage_one(int8_t x) {
+    return x;
+}
+
+MOTE_INLINE void mote_stage(mote_staged *to, const int8_t *x) {
+    _mm256_storeu_si256((void *)to, _mm256_cvtepi8_epi16(load_16(x)));
+}
+
+/* The weights are [lanes][2]. */
+MOTE_INLINE mote_words mote_dot(mote_words sums, const mote_staged *x, const int8_t *w) {
+    const __m256i pair = _mm256_set1_epi32(mote_load_word(x));
+    return sums + (mote_words)_mm256_madd_epi16(pair, _mm256_cvtepi8_epi16(load_16(w)));
+}
+
+MOTE_INLINE mote_words pair_products(__m128i pairs, const int16_t *w) {
+    return (mote_words)_mm256_madd_epi16(_mm256_cvtepi8_epi16(pairs), load_32(w));
+}
+
+/* The weights are [lanes][2]. */
+MOTE_INLINE mote_words mote_add_taps(mote_words sums, const uint8_t *a, const uint8_t *b,
+                                     const int16_t *w) {
+    return sums + pair_products(_mm_unpacklo_epi8(load_8(a), load_8(b)), w);
+}
+
+MOTE_INLINE void mote_add_wide_taps(mote_words sums[2], const uint8_t *a, const uint8_t *b,
+                                    const int16_t *low_w, const int16_t *high_w) {
+    sums[0] += pair_products(_mm_unpacklo_epi8(load_16(a), load_16(b)), low_w);
+    sums[1] += pair_products(_mm_unpackhi_epi8(load_16(a), load_16(b)), high_w);
+}
+
+/* Only negative results tell a tie away from zero from a tie upwards, and a ReLU has none. */
+MOTE_INLINE bool mote_minds_sign(const mote_range *range) {
+    return !range->rounds_once && range->zero_point > range->low;
+}
+
+MOTE_INLINE __m256i odd_lanes(__m256i x) {
+    return _mm256_shuffle_epi32(x, 0xF5);
+}
+
+/* Bits 31 to 62 of each product. */
+MOTE_INLINE __m256i from_q31(__m256i even, __m256i odd) {
+    return _mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_add_epi64(odd, odd), 0xAA);
+}
+
+MOTE_INLINE mote_words mote_rescaled(mote_words sums, const mote_lane_constants *c,
+                                     bool minds_sign) {
+    const __m256i x = (__m256i)sums, multiplier = load_32(c->multiplier);
+    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32(x, multiplier), load_32(c->even_offset));
+    const __m256i odd = _mm256_add_epi64(_mm256_mul_epi32(odd_lanes(x), odd_lanes(multiplier)),
+                                         load_32(c->odd_offset));
+    const __m256i high =
+        minds_sign
+            ? _mm256_srai_epi32(_mm256_add_epi32(from_q31(even, odd), _mm256_srai_epi32(x, 31)), 1)
+            : _mm256_blend_epi32(odd_lanes(even), odd, 0xAA);
+    return (mote_words)_mm256_srav_epi32(high, load_32(c->shift));
+}
+
+MOTE_INLINE mote_words mote_high_products(mote_words sums, int32_t multiplier) {
+    const __m256i x = (__m256i)sums, by = _mm256_set1_epi32(multiplier);
+    const __m256i half = _mm256_set1_epi64x(1 << 30);
+    return (mote_words)from_q31(_mm256_add_epi64(_mm256_mul_epi32(x, by), half),
+                                _mm256_add_epi64(_mm256_mul_epi32(odd_lanes(x), by), half));
+}
+
+MOTE_INLINE mote_bytes mote_narrowed(const mote_words x[4], mote_bytes low, mote_bytes high) {
+    const __m256i mixed = _mm256_packs_epi16(_mm256_packs_epi32((__m256i)x[0], (__m256i)x[1]),
+                                             _mm256_packs_epi32((__m256i)x[2], (__m256i)x[3]));
+    const __m256i bytes =
+        _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return (mote_bytes)_mm256_min_epi8(_mm256_max_epi8(bytes, (__m256i)low), (__m256i)high);
+}
+
+MOTE_INLINE mote_words mote_widened(const void *bytes) {
+    return (mote_words)_mm256_cvtepi8_epi32(load_8(bytes));
+}
+
+MOTE_INLINE mote_floats mote_repeated(float x) {
+    return _mm256_set1_ps(x);
+}
+
+MOTE_INLINE mote_floats mote_multiply_add(mote_floats sums, mote_floats a, mote_floats b) {
+    return _mm256_fmadd_ps(a, b, sums);
+}
+
+/* With x as the second operand, not-a-number stays. */
+MOTE_INLINE mote_floats mote_clamped_floats(mote_floats x, mote_clamp clamp) {
+    return _mm256_min_ps(mote_repeated(clamp.high), _mm256_max_ps(mote_repeated(clamp.low), x));
+}
+
+MOTE_INLINE mote_floats mote_from_halves(const void *halves) {
+    return _mm256_cvtph_ps(load_16(halves));
+}

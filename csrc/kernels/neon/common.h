@@ -1,0 +1,86 @@
+/* The primitives that NEON has with and without the dot product, in AArch64 and Armv7-A. */
+#include <arm_neon.h>
+
+#ifdef __aarch64__
+enum { MOTE_TILE_SUMS = 24 };
+#else
+enum { MOTE_TILE_SUMS = 12 };
+#endif
+
+typedef struct {
+    uint32_t bias[MOTE_LANES];
+    int32_t multiplier[MOTE_LANES];
+    uint32_t rounding[MOTE_LANES]; /* half a step, and the zero point */
+    int32_t left_shift[MOTE_LANES];
+} mote_lane_constants;
+
+MOTE_INLINE int16x4_t load_four(const void *bytes) {
+    return vget_low_s16(vmovl_s8((int8x8_t)vdup_n_s32(mote_load_word(bytes))));
+}
+
+MOTE_INLINE mote_words add_pair_products(mote_words sums, int16x4_t a, int16x4_t b,
+                                         const int16_t *w) {
+    return (mote_words)vmlal_s16(vmlal_s16((int32x4_t)sums, a, vld1_s16(w)), b,
+                                 vld1_s16(w + MOTE_LANES));
+}
+
+/* The weights are [2][lanes]. */
+MOTE_INLINE mote_words mote_add_taps(mote_words sums, const uint8_t *a, const uint8_t *b,
+                                     const int16_t *w) {
+    return add_pair_products(sums, load_four(a), load_four(b), w);
+}
+
+MOTE_INLINE void mote_add_wide_taps(mote_words sums[2], const uint8_t *a, const uint8_t *b,
+                                    const int16_t *low_w, const int16_t *high_w) {
+    const int16x8_t first = vmovl_s8(vld1_s8((const int8_t *)a));
+    const int16x8_t second = vmovl_s8(vld1_s8((const int8_t *)b));
+    sums[0] = add_pair_products(sums[0], vget_low_s16(first), vget_low_s16(second), low_w);
+    sums[1] = add_pair_products(sums[1], vget_high_s16(first), vget_high_s16(second), high_w);
+}
+
+MOTE_INLINE bool mote_minds_sign(const mote_range *range) {
+    return !range->rounds_once;
+}
+
+MOTE_INLINE mote_words mote_rescaled(mote_words sums, const mote_lane_constants *c,
+                                     bool minds_sign) {
+    const int32x4_t x = (int32x4_t)sums, multiplier = vld1q_s32(c->multiplier);
+    const int32x4_t high =
+        minds_sign ? vsraq_n_s32(vqrdmulhq_s32(x, multiplier), x, 31) : vqdmulhq_s32(x, multiplier);
+    const mote_words rounded = (mote_words)high + mote_load_words(c->rounding);
+    return (mote_words)vshlq_s32((int32x4_t)rounded, vld1q_s32(c->left_shift));
+}
+
+MOTE_INLINE mote_words mote_high_products(mote_words sums, int32_t multiplier) {
+    return (mote_words)vqrdmulhq_n_s32((int32x4_t)sums, multiplier);
+}
+
+MOTE_INLINE int8x8_t narrowed_pair(const mote_words x[2]) {
+    return vqmovn_s16(vcombine_s16(vqmovn_s32((int32x4_t)x[0]), vqmovn_s32((int32x4_t)x[1])));
+}
+
+MOTE_INLINE mote_bytes mote_narrowed(const mote_words x[4], mote_bytes low, mote_bytes high) {
+    const int8x16_t bytes = vcombine_s8(narrowed_pair(x), narrowed_pair(x + 2));
+    return (mote_bytes)vminq_s8(vmaxq_s8(bytes, (int8x16_t)low), (int8x16_t)high);
+}
+
+MOTE_INLINE mote_words mote_widened(const void *bytes) {
+    return (mote_words)vmovl_s16(load_four(bytes));
+}
+
+MOTE_INLINE mote_floats mote_repeated(float x) {
+    return (mote_floats)vdupq_n_f32(x);
+}
+
+MOTE_INLINE mote_floats mote_multiply_add(mote_floats sums, mote_floats a, mote_floats b) {
+    return (mote_floats)vfmaq_f32((float32x4_t)sums, (float32x4_t)a, (float32x4_t)b);
+}
+
+MOTE_INLINE mote_floats mote_clamped_floats(mote_floats x, mote_clamp clamp) {
+    return (mote_floats)vminq_f32(vmaxq_f32((float32x4_t)x, vdupq_n_f32(clamp.low)),
+                                  vdupq_n_f32(clamp.high));
+}
+
+MOTE_INLINE mote_floats mote_from_halves(const void *halves) {
+    return (mote_floats)vcvt_f32_f16((float16x4_t)vld1_u16(halves));
+}

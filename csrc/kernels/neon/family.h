@@ -1,0 +1,25 @@
+/* The tiles of the wide kernels on Arm's NEON, in 32 or 64 bits. The linker reads this too. */
+#ifndef MOTE_FAMILY_H
+#define MOTE_FAMILY_H
+
+enum {
+    MOTE_FAMILY = 6,
+    MOTE_LANES = 4,
+
+    MOTE_GEMM_ROWS = 6,
+    MOTE_GEMM_CHANNELS = MOTE_LANES,
+    MOTE_GEMM_DEPTH = 4,
+    MOTE_GEMM_HEADER_BYTES = 16 * MOTE_LANES,
+    MOTE_GEMM_PANEL_BYTES = 2 * MOTE_GEMM_ROWS, /* for each step of depth */
+
+    MOTE_DOT_DEPTH = 4,
+
+    MOTE_WINDOW_PIXELS = 4,
+    MOTE_DEPTHWISE_CHANNELS = MOTE_LANES,
+    MOTE_DEPTHWISE_LEAST = 4,
+    MOTE_DEPTHWISE_TAP_BYTES = 2 * MOTE_LANES,
+    MOTE_DEPTHWISE_HEADER_BYTES = MOTE_GEMM_HEADER_BYTES + MOTE_DEPTHWISE_TAP_BYTES
+};
+
+#define MOTE_HAS_LANES
+#endif

@@ -1,0 +1,85 @@
+/* Cuts a kernel's results into tiles whose sums all stay in registers.
+ *
+ * A band is a few rows of a product, or pixels of a window. A block is one vector of channels.
+ * The file that includes this one defines `struct band` and `tile`.
+ */
+#ifndef MOTE_WIDE_TILES_H
+#define MOTE_WIDE_TILES_H
+
+#include "vectors.h"
+
+enum { MOST_BLOCKS = 4, MOST_SUMS = MOTE_GEMM_ROWS * MOST_BLOCKS };
+
+typedef struct band band;
+
+/* Every argument after `block` is a constant at each call. `variant` is the kernel's own. */
+MOTE_INLINE void tile(const band *b, size_t block, int rows, int blocks, int variant);
+
+typedef struct {
+    int most_rows, most_sums, variant; /* constants */
+    size_t blocks;
+    size_t adjacent_blocks; /* those that may share a tile */
+} tiling;
+
+MOTE_INLINE size_t blocks_for(size_t channels) {
+    return (channels + MOTE_LANES - 1) / MOTE_LANES;
+}
+
+/* The last two bands share their rows evenly, since a thin band wastes its weights. */
+MOTE_INLINE uint32_t band_rows(uint32_t left, uint32_t most) {
+    return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+MOTE_INLINE void tiles_of(const band *b, int rows, tiling t) {
+    size_t block = 0;
+    if (rows > t.most_rows)
+        return;
+    if (rows * MOST_BLOCKS <= t.most_sums)
+        for (; block + MOST_BLOCKS <= t.adjacent_blocks; block += MOST_BLOCKS)
+            tile(b, block, rows, MOST_BLOCKS, t.variant);
+    for (; block + 2 <= t.adjacent_blocks; block += 2)
+        tile(b, block, rows, 2, t.variant);
+    for (; block < t.blocks; block++)
+        tile(b, block, rows, 1, t.variant);
+}
+
+MOTE_INLINE void compute_band(const band *b, uint32_t rows, tiling t) {
+    switch (rows) {
+    case 1: tiles_of(b, 1, t); break;
+    case 2: tiles_of(b, 2, t); break;
+    case 3: tiles_of(b, 3, t); break;
+    case 4: tiles_of(b, 4, t); break;
+    case 5: tiles_of(b, 5, t); break;
+    default: tiles_of(b, MOTE_GEMM_ROWS, t);
+    }
+}
+
+/* A window's last block is moved back to end at the last channel, so it shares no tile. */
+MOTE_INLINE tiling window_tiling(size_t channels, int variant) {
+    return (tiling){MOTE_WINDOW_PIXELS, 2 * MOTE_WINDOW_PIXELS, variant, blocks_for(channels),
+                    channels / MOTE_LANES};
+}
+
+MOTE_INLINE size_t window_block_start(size_t block, size_t channels) {
+    return (block + 1) * MOTE_LANES <= channels ? block * MOTE_LANES : channels - MOTE_LANES;
+}
+
+/* Stores no more than `channels` of each row. */
+MOTE_INLINE void store_floats(uint8_t *y, size_t stride, const mote_floats *results, int rows,
+                              int blocks, size_t channels) {
+    if (__builtin_expect(channels >= (size_t)blocks * MOTE_LANES, 1)) {
+        MOTE_EACH (i, rows * blocks) {
+            const mote_floats result = results[i];
+            __builtin_memcpy(y + i / blocks * stride + i % blocks * sizeof result, &result,
+                             sizeof result);
+        }
+        return;
+    }
+    mote_floats spilled[MOST_SUMS]; /* a copy, so that the usual path needs no memory */
+    MOTE_EACH (i, rows * blocks)
+        spilled[i] = results[i];
+    mote_copy_rows(y, (int32_t)stride, spilled, blocks * (int32_t)sizeof *results, (uint32_t)rows,
+                   (uint32_t)(channels * sizeof(float)));
+}
+
+#endif
