@@ -114,7 +114,8 @@ mote_status mote_resize(mote_vm *vm, uint32_t input, uint32_t axis, uint32_t siz
 mote_status mote_input(const mote_vm *vm, uint32_t index, mote_tensor *tensor);
 mote_status mote_output(const mote_vm *vm, uint32_t index, mote_tensor *tensor);
 
-/* Performs one inference, or the rest of an unfinished one. */
+/* Performs one inference, or the rest of an unfinished one. A run that fails may have changed any
+ * state tensor; mote_reset restores them. */
 mote_status mote_run(mote_vm *vm);
 
 /* As mote_run, but returns MOTE_RUNNING after so many instructions. Call it again to go on. */

@@ -44,6 +44,11 @@ MOTE_INLINE int32_t mote_average(int32_t sum, uint32_t count) {
     return (int32_t)(sum < 0 ? -size : size);
 }
 
+MOTE_INLINE int64_t mote_average_wide(int64_t sum, uint32_t count) {
+    uint64_t size = ((sum < 0 ? -(uint64_t)sum : (uint64_t)sum) + count / 2) / count;
+    return (int64_t)(sum < 0 ? -size : size);
+}
+
 /* The product of two Q31 numbers, rounded half up or else down. */
 MOTE_INLINE int32_t mote_multiply_q31(int32_t a, int32_t b, int32_t rounds) {
 #if defined(__thumb__) && !defined(__thumb2__)
@@ -103,6 +108,20 @@ MOTE_INLINE float mote_fold_f32(uint32_t function, float a, float b) {
     case MOTE_FUNCTION_MAX: return mote_max_f32(a, b);
     default: return a + b;
     }
+}
+
+/* Folding in blocks keeps a long sum's rounding error small. `start` may be folded in many times.
+ */
+MOTE_INLINE float mote_fold_run_f32(uint32_t function, float start, const uint8_t *x,
+                                    uint32_t length, uint32_t step) {
+    float total = start;
+    while (length) {
+        float block = start;
+        for (int n = 256; n && length; n--, length--, x += step)
+            block = mote_fold_f32(function, block, *(const float *)x);
+        total = mote_fold_f32(function, total, block);
+    }
+    return total;
 }
 
 typedef struct {

@@ -122,8 +122,8 @@ bool mote_map_fits(const mote_header *image, const mote_map *map, const char *si
             return false;
         signature += *signature != '\0';
     }
-    /* No more points than there are bytes to read or write: the work is bounded by the memory. */
+    /* The work is bounded by the memory, with an allowance for points that hold no bytes. */
     const uint32_t *sizes = image->region_bytes;
     return point_count(map) <=
-           (uint64_t)sizes[MOTE_IMAGE] + sizes[MOTE_STATE] + sizes[MOTE_SCRATCH];
+           (1 << 20) + (uint64_t)sizes[MOTE_IMAGE] + sizes[MOTE_STATE] + sizes[MOTE_SCRATCH];
 }

@@ -23,24 +23,40 @@ static int32_t in_range(const mote_window *job, int32_t x) {
     return mote_within(x, range->low, range->high);
 }
 
+static int32_t average(int64_t sum, uint32_t count) {
+    return sum == (int32_t)sum ? mote_average((int32_t)sum, count)
+                               : (int32_t)mote_average_wide(sum, count);
+}
+
 static float in_clamp(const mote_window *job, float x) {
     return mote_clamped(x, *(const mote_clamp *)job->parameters);
 }
 
-static float add_f32(float a, float b) {
-    return a + b;
+/* A compensated sum, whose error does not grow with the window. */
+typedef struct {
+    float sum, lost;
+} careful_sum;
+
+MOTE_INLINE careful_sum add_carefully(careful_sum total, float x) {
+    const float sum = total.sum + (x += total.lost);
+    return (careful_sum){sum, isinf(sum) ? 0 : x - (sum - total.sum)};
 }
 
-#define MAX_INT(name, T) POOL(name, T, int32_t, INT32_MIN, mote_max, in_range(job, total))
+MOTE_INLINE int64_t add_wide(int64_t total, int32_t x) {
+    return total + x;
+}
+
 #define MEAN_INT(name, T) \
-    POOL(name, T, int32_t, 0, mote_wrapping_add, in_range(job, mote_average(total, count + !count)))
+    POOL(name, T, int64_t, 0, add_wide, in_range(job, average(total, count + !count)))
+#define MAX_INT(name, T) POOL(name, T, int32_t, INT32_MIN, mote_max, in_range(job, total))
 
 MAX_INT(max_u8, uint8_t)
 MAX_INT(max_s16, int16_t)
 MEAN_INT(mean_u8, uint8_t)
 MEAN_INT(mean_s16, int16_t)
 POOL(max_f32, float, float, -INFINITY, mote_max_f32, in_clamp(job, total))
-POOL(mean_f32, float, float, 0, add_f32, in_clamp(job, total / (float)(count + !count)))
+POOL(mean_f32, float, careful_sum, {0}, add_carefully,
+     in_clamp(job, total.sum / (float)(count + !count)))
 
 /* `width` is a constant at each call, so the sums stay in registers. */
 MOTE_INLINE void mean_of_channels(const mote_window *job, int8_t *y, uint32_t at, int width) {

@@ -205,6 +205,13 @@ typedef struct {
 
 /* ---- Spatial instructions ---- */
 
+typedef struct {
+    mote_finish finish; /* for integers */
+    mote_clamp clamp;   /* for floats */
+    int32_t x_zero;
+    uint32_t function; /* MAX or MEAN */
+} mote_pooling;
+
 /* Pictures. Row r is at base + r * pitch or, with a ring, at base + (r % ring) * pitch. */
 typedef struct {
     mote_ref base;
@@ -227,7 +234,7 @@ typedef struct {
     uint32_t batches, inputs, outputs; /* pictures, and channels in and out */
     mote_ref weights, parameters;
     mote_ref padding; /* what lies outside x: one pixel for CONV, one row for DEPTHWISE */
-    mote_ref work;    /* CONV: the kernel's panel; SUM_PIXELS: the sums; else the tap list */
+    mote_ref work;    /* CONV: the kernel's panel; global pools: the totals; else the tap list */
     mote_ref strip;   /* CONV: room to gather the patches of `chunk` outputs */
     uint32_t chunk;   /* 0 if the patches already lie whole in x */
 } mote_layer;

@@ -174,7 +174,7 @@ def plane_access(plane, channels, batch, row, column, time):
 
 
 def layer_accesses(record, only_row):
-    f, sums = record.fields, record.opcode == "SUM_PIXELS_S8"
+    f, sums = record.fields, "_PIXELS_" in record.opcode
     grid = f["x"] if sums else f["y"]
     batch, row, column = np.indices((f["batches"], grid["height"], grid["width"])).reshape(3, -1)
     due = row == only_row if only_row is not None else np.ones(len(row), bool)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import math
+import os
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -35,7 +37,9 @@ def read_inputs(entry: Entry, arguments: Sequence[str], pixels: PixelRange = Non
         require(position in free, f"input '{name}' was given twice")
         return position
 
-    pairs = [("", text) if Path(text).exists() else text.rpartition("=")[::2] for text in arguments]
+    pairs = [
+        ("", text) if os.path.lexists(text) else text.rpartition("=")[::2] for text in arguments
+    ]
     for name, file in sorted(pairs, key=lambda pair: not pair[0]):
         path = Path(file)
         try:
@@ -80,7 +84,15 @@ def _numpy_arrays(entry: Entry, path: Path, name: str) -> list[tuple[str, Array]
         if isinstance(content, np.ndarray):
             return [(name, content)]
         arrays = {key: np.asarray(content[key]) for key in content}
-    except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error):
+    except (
+        ValueError,
+        SyntaxError,
+        tokenize.TokenError,
+        EOFError,
+        OSError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ):
         raise MoteError("it is not a whole NumPy file of plain arrays") from None
     known = {text for port in entry.inputs for text in (port.name, port.alias)}
     if named := [
@@ -125,7 +137,8 @@ def _raw(port: Port, content: bytes) -> Array:
             f"it has {len(content):,} bytes, but input '{port.name}'"
             f" ({port.tensor.type}) takes {amount}"
         )
-    return np.frombuffer(content, port.dtype).reshape(shape)
+    values = np.frombuffer(content, np.uint8 if port.dtype == bool else port.dtype)
+    return values.astype(port.dtype).reshape([size if unit else abs(size) for size in shape])
 
 
 def _picture(port: Port, content: bytes, pixels: PixelRange) -> Array:

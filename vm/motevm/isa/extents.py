@@ -132,6 +132,10 @@ class Compound(Symbolic):
         parts = [a if isinstance(a, int) else f"#{a.digest}" for a in self.arguments]
         return zlib.crc32(f"{self.function}{parts}".encode())
 
+    @cached_property
+    def depth(self) -> int:
+        return 1 + max(a.depth if isinstance(a, Compound) else 0 for a in self.arguments)
+
     def __hash__(self) -> int:
         return self.digest
 

@@ -11,10 +11,11 @@ import numpy as np
 from motevm import isa
 from motevm.isa import Array, BinaryFunction, Machine, Op, Reduction, Scalar, Tensor
 from motevm.isa.dtypes import INDICES
-from motevm.isa.extents import Compound, Symbolic, maximum, minimum
+from motevm.isa.extents import Compound, Extent, Symbolic, bounds, leaves, maximum, minimum
 
 _MOST_ELEMENTS = 16
-_MOST_TERMS = 8  # products of sums grow fast, and sizes are never that intricate
+_MOST_TERMS = 32  # products of sums grow fast, and sizes are never that intricate
+_MOST_DEPTH = 24
 _BINARY: dict[BinaryFunction, Callable[[Any, Any], Any]] = {
     BinaryFunction.ADD: operator.add,
     BinaryFunction.SUB: operator.sub,
@@ -30,6 +31,38 @@ _MOVES = (isa.Reshape, isa.Dimshuffle, isa.BroadCast, isa.Concat, isa.SubTensor,
 def is_followed(tensor: Tensor) -> bool:
     count = tensor.count
     return tensor.dtype in INDICES and isinstance(count, int) and count <= _MOST_ELEMENTS
+
+
+def _reads_data(extent: Extent) -> bool:
+    return any(isinstance(leaf, Scalar) for leaf in leaves(extent))
+
+
+def _is_small(extent: Extent) -> bool:
+    """Sizes count as small even with no bound yet, since no tensor can be larger."""
+    low, high = bounds(extent)
+    return -(2**29) <= low <= high <= 2**29 or (
+        isinstance(extent, Symbolic) and not _reads_data(extent)
+    )
+
+
+def _is_tame(extent: Extent) -> bool:
+    """Whether an expression can stand for a value that is really computed in a wrapping type.
+
+    The core evaluates expressions in saturating int32. That is right for small values, and for one
+    large term plus a small rest, which as an index is out of range either way.
+    """
+    if not isinstance(extent, Compound):
+        return True
+    if len(extent.arguments) > _MOST_TERMS or (extent.depth > _MOST_DEPTH and _reads_data(extent)):
+        return False
+    if _is_small(extent):
+        return True
+    large = [argument for argument in extent.arguments if not _is_small(argument)]
+    if extent.function == "mul" and any(
+        bounds(x * x)[1] > 2**30 for x in extent.arguments if x not in large
+    ):
+        return False
+    return len(large) == 1 and _is_tame(large[0])
 
 
 class KnownValues:
@@ -53,7 +86,7 @@ class KnownValues:
         if (values := self._evaluate(op)) is None:
             return None
         values = np.asarray(values, object)
-        if any(isinstance(x, Compound) and len(x.arguments) > _MOST_TERMS for x in values.flat):
+        if isinstance(op, isa.Arithmetic | isa.Reduce) and not all(map(_is_tame, values.flat)):
             return None
         self._arrays[output] = values
         return values
@@ -67,7 +100,8 @@ class KnownValues:
             return None
         match op:
             case isa.TypeCvt(finish=None, scale=None) if op.x.data is None:
-                return self[op.x]
+                widens = op.dtype.size >= op.x.dtype.size
+                return self[op.x] if widens or all(map(_is_small, self[op.x].flat)) else None
             case isa.Reduce(finish=None, x_zero=0) if op.function in _FOLDS:
                 return _FOLDS[op.function].reduce(self[op.x], op.axes, keepdims=op.keep_axes)
             case isa.Arithmetic(a_align=None, b_align=None, finish=None):
@@ -80,7 +114,8 @@ class KnownValues:
     def _arithmetic(self, op: isa.Arithmetic) -> Any:
         a, b = self[op.a], self[op.b]
         function = _BINARY.get(op.function)
-        if all(isa.extents.at_most(1, divisor) for divisor in b.flat):
+        is_small = all(map(_is_small, (*a.flat, *b.flat)))
+        if is_small and all(isa.extents.at_most(1, divisor) for divisor in b.flat):
             function = function or _DIVISIONS.get(op.function)
             if op.function is BinaryFunction.DIV and all(isa.extents.at_most(0, x) for x in a.flat):
                 function = operator.floordiv

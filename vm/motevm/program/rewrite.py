@@ -70,6 +70,12 @@ class Rewriter:
         return _with_body(entry, Region(body.parameters, instructions, tuple(outputs)))
 
     def _instruction(self, instruction: Instruction) -> None:
+        if isinstance(branch := instruction.op, isa.If):
+            condition = self.tensors.get(branch.condition, branch.condition).data
+            if condition is not None:  # the other branch may make no sense at these sizes
+                taken = self.inline(branch.then if condition.item() else branch.otherwise, ())
+                self.emitter.shared.update(taken)
+                return self.tensors.update(zip(instruction.outputs, taken, strict=True))
         op = map_contents(self.replacements.get(instruction, instruction.op), self._change)
         if isinstance(op, isa.ReadState | isa.WriteState):
             op = replace(op, state=self.states.get(op.state, op.state))

@@ -11,9 +11,9 @@ import numpy as np
 from motevm import abi, isa
 from motevm.compiler.lowering import parameters
 from motevm.compiler.lowering.context import Lowering, lowers
+from motevm.compiler.lowering.global_pools import can_pool_pixels, pool_pixels
 from motevm.compiler.lowering.maps import emit_map
 from motevm.compiler.lowering.planes import Geometry, Plane, Slide, row_read
-from motevm.compiler.lowering.reductions import can_sum_pixels, sum_pixels
 from motevm.compiler.lowering.views import View
 from motevm.compiler.lowering.weights import Filters, Layer, Packed, pack_dense, pack_depthwise
 from motevm.compiler.steps import Buffer, Record, Ref, RowForm, stored
@@ -118,12 +118,20 @@ def _geometry(low: Lowering, op: isa.Conv | isa.Pool, y: View) -> Geometry:
     return Geometry(Plane.of(low.view(op.x)), Plane.of(y), down, across)
 
 
+def _may_wrap(op: isa.Conv) -> bool:
+    """Whether a sum may leave the 32 bits that it is defined to have. Depthwise kernels have 64."""
+    if op.x.dtype == FLOAT32 or op.is_wide:
+        return False
+    bias = np.abs(op.bias.array.astype(np.int64)).max() if op.bias else 0
+    return bool(bias + 255 * 128 * op.weights.array[0].size >= 2**31)
+
+
 @lowers(isa.Conv)
 def _conv(low: Lowering, op: isa.Conv, y: Tensor) -> None:
     g, weights = _geometry(low, op, low.allocate(y)), op.weights.array
     if op.groups == 1:
         _emit_dense(low, Filters.of(op, weights), g)
-    elif op.groups == len(weights) == op.x.shape[3]:
+    elif op.groups == len(weights) == op.x.shape[3] and not _may_wrap(op):
         packed = pack_depthwise(Filters.of(op, weights), low.family)
         fields = {"weights": packed.weights, "parameters": packed.parameters}
         make = partial(_window_record, low, packed.opcode, fields, op.x_zero)
@@ -225,9 +233,8 @@ def _pool(low: Lowering, op: isa.Pool, output: Tensor) -> None:
         and g.down.stays_inside
         and g.across.stays_inside
     )
-    if averages and is_global and can_sum_pixels(x, y):
-        column = x.reshaped(x.shape[0], x.shape[2], 1, x.shape[3]) if x.shape[1] == 1 else x
-        return sum_pixels(low, y, column, 0, op.finish)
+    if is_global and can_pool_pixels(x, y):
+        return pool_pixels(low, "MEAN" if averages else "MAX", y, x, op.finish)
     if x.dtype == FLOAT32:
         suffix, block = "F32", parameters.clamp(op.finish)
     else:

@@ -50,9 +50,13 @@ def arithmetic(
     )
 
 
-def clamp(finish: Finish | None) -> Ref:
+def clamp_fields(finish: Finish | None) -> dict[str, Any]:
     low, high = (finish or Finish()).limits(FLOAT32)
-    return block("mote_clamp", low=float(low), high=float(high))
+    return {"low": float(low), "high": float(high)}
+
+
+def clamp(finish: Finish | None) -> Ref:
+    return block("mote_clamp", **clamp_fields(finish))
 
 
 def range_fields(finish: Finish, dtype: DType) -> dict[str, Any]:

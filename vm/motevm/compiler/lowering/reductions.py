@@ -10,10 +10,10 @@ import numpy as np
 from motevm import isa
 from motevm.compiler.lowering import parameters
 from motevm.compiler.lowering.context import Lowering, lowers
+from motevm.compiler.lowering.global_pools import can_pool_pixels, pool_pixels
 from motevm.compiler.lowering.maps import allow_in_place, emit_copy, emit_map, function_code
-from motevm.compiler.lowering.planes import Plane, Slide, row_read
 from motevm.compiler.lowering.views import View
-from motevm.compiler.steps import Buffer, Ref, RowForm, stored
+from motevm.compiler.steps import Ref, stored
 from motevm.isa import (
     COMPLEX64,
     FLOAT32,
@@ -30,8 +30,6 @@ from motevm.isa import (
 from motevm.isa.extents import is_static, product, static
 from motevm.isa.reductions import divided
 
-_MOST_SUMS = 4096  # each takes four bytes of RAM
-
 
 @lowers(isa.Reduce)
 def _reduce(low: Lowering, op: isa.Reduce, output: Tensor) -> None:
@@ -43,15 +41,10 @@ def _reduce(low: Lowering, op: isa.Reduce, output: Tensor) -> None:
     )
     x = low.view(op.x).reshaped(product(outer), product(folded), product(inner))
     y = low.allocate(output).reshaped(x.shape[0], x.shape[2])
-    if _sums_pixels(op, x, y):
-        assert op.finish and op.finish.rescale
-        count, height = math.prod(static(folded)), next((n for n in static(folded) if n > 1), 1)
-        finish = op.finish
-        if op.function is Reduction.MEAN:
-            finish = replace(finish, rescale=divided(op.finish.rescale, count))
-        return sum_pixels(
-            low, y, x.reshaped(x.shape[0], height, count // height, x.shape[2]), op.x_zero, finish
-        )
+    pixels = low.view(op.x).reshaped(x.shape[0], *folded, x.shape[2])
+    if can_pool_pixels(pixels, y) and (finish := _pooling_finish(op, x)):
+        function = "MAX" if op.function is Reduction.MAX else "MEAN"
+        return pool_pixels(low, function, y, pixels, finish, op.x_zero)
     real = x.dtype == FLOAT32
     least, most = (-math.inf, math.inf) if real else x.dtype.limits
     starts = {Reduction.PROD: 1, Reduction.MIN: most - op.x_zero, Reduction.MAX: least - op.x_zero}
@@ -74,40 +67,14 @@ def _reduce(low: Lowering, op: isa.Reduce, output: Tensor) -> None:
     )
 
 
-def _sums_pixels(op: isa.Reduce, x: View, y: View) -> bool:
-    is_sum = op.function in (Reduction.SUM, Reduction.MEAN)
-    return is_sum and bool(op.finish and op.finish.rescale) and can_sum_pixels(x, y)
-
-
-def can_sum_pixels(x: View, y: View) -> bool:
-    """x is [batch, ..., channels]."""
-    if (x.dtype, y.dtype) != (INT8, INT8) or not is_static(x.shape):
-        return False
-    *pixels, channels = static(x.shape[1:])
-    return 0 < math.prod(pixels) < 2**22 and 0 < channels <= _MOST_SUMS
-
-
-def sum_pixels(low: Lowering, y: View, x: View, x_zero: int, finish: Finish) -> None:
-    batches, height, width, channels = static(x.shape)
-    sums, plane = Buffer(4 * channels), Plane.of(x)
-    fields = {
-        "x": plane.fields(),
-        "y": Plane.of(y.reshaped(batches, 1, 1, channels)).fields(),
-        "down": Slide().fields(),
-        "across": Slide().fields(),
-        "batches": batches,
-        "inputs": channels,
-        "outputs": channels,
-        "parameters": parameters.arithmetic(finish, INT8, Align(x_zero)),
-        "work": Ref(sums),
-    }
-    one_row = Plane.of(x.reshaped(batches, 1, height * width, channels)).fields()
-    whole, record = (
-        low.record("SUM_PIXELS_S8", "mote_layer", f) for f in (fields | {"x": one_row}, fields)
-    )
-    step = low.emit([whole], [y.ref.buffer, sums])
-    if batches == 1:
-        step.rows = RowForm(record, height, y.ref.buffer, 0, row_read(plane, Slide()), work=sums)
+def _pooling_finish(op: isa.Reduce, x: View) -> Finish | None:
+    """The finish with which a global pool gives the same result, if there is one."""
+    finish, (_, count, channels) = op.finish or Finish(), static(x.shape)
+    if x.dtype == INT8 and finish.rescale and op.function in (Reduction.SUM, Reduction.MEAN):
+        is_mean = op.function is Reduction.MEAN
+        return replace(finish, rescale=divided(finish.rescale, count)) if is_mean else finish
+    poolable = (Reduction.MAX, Reduction.MEAN) if x.dtype == FLOAT32 else (Reduction.MAX,)
+    return finish if op.function in poolable and channels > 1 and not op.x_zero else None
 
 
 @lowers(isa.ArgSort)

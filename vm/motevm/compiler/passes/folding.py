@@ -11,6 +11,7 @@ from motevm.isa import FLOAT32, Array, BinaryFunction, Op, Tensor
 from motevm.isa.extents import is_static, static
 from motevm.program import Emitter, idioms
 
+_LARGEST_FACTOR = 1e6  # a larger one could make the weights overflow where the result does not
 _LAYERS = (isa.Conv, isa.TransposedConv, isa.MatMul)
 
 
@@ -118,6 +119,8 @@ def fold_bias(e: Emitter, op: Op) -> Tensor | None:
         layer = replace(layer, bias=e.constant(bias + each))
     elif layer.weights.data is not None and layer.weights.dtype == FLOAT32:
         shape = (-1, 1) if isinstance(layer, isa.MatMul) else (-1, 1, 1, 1)
+        if np.abs(each).max(initial=0) > _LARGEST_FACTOR:
+            return None
         weights = e.constant(layer.weights.data * each.reshape(shape))
         layer = replace(layer, weights=weights, bias=e.constant(bias * each))
     else:

@@ -1,0 +1,66 @@
+"""Pools and reductions over all the pixels of a picture, which can take it row by row."""
+
+from __future__ import annotations
+
+import math
+
+from motevm.compiler.lowering import parameters
+from motevm.compiler.lowering.context import Lowering
+from motevm.compiler.lowering.maps import function_code
+from motevm.compiler.lowering.planes import Plane, Slide, row_read
+from motevm.compiler.lowering.views import View
+from motevm.compiler.steps import Buffer, Ref, RowForm
+from motevm.isa import FLOAT32, INT8, INT16, UINT8, Finish
+from motevm.isa.extents import is_static, static
+
+_MOST_CHANNELS = 4096  # each has a total in RAM
+_MOST_PIXELS = 2**22  # so that a sum of bytes fits 32 bits
+
+
+def can_pool_pixels(x: View, y: View) -> bool:
+    """x is [batch, ..., channels]."""
+    if x.dtype != y.dtype or x.dtype not in (FLOAT32, INT8, UINT8, INT16) or not is_static(x.shape):
+        return False
+    *pixels, channels = static(x.shape[1:])
+    return 0 < math.prod(pixels) < _MOST_PIXELS and 0 < channels <= _MOST_CHANNELS
+
+
+def pool_pixels(
+    low: Lowering, function: str, y: View, x: View, finish: Finish, x_zero: int = 0
+) -> None:
+    """`function` is MAX or MEAN. For int8, a MEAN with a rescale is the sum, rescaled."""
+    batches, *pixels, channels = static(x.shape)
+    count, height = math.prod(pixels), next((extent for extent in pixels if extent > 1), 1)
+    if x.dtype == FLOAT32:
+        opcode, total_bytes, last_steps = (
+            "POOL_PIXELS_F32",
+            4,
+            {"clamp": parameters.clamp_fields(finish)},
+        )
+    else:
+        opcode, total_bytes = (
+            ("SUM_PIXELS_S8", 4)
+            if (x.dtype, function) == (INT8, "MEAN")
+            else ("POOL_PIXELS_INT", 8)
+        )
+        last_steps = {"finish": parameters.finish_fields(finish, y.dtype)}
+    totals = Buffer(total_bytes * channels)
+    fields = {
+        "y": Plane.of(y.reshaped(batches, 1, 1, channels)).fields(),
+        "down": Slide().fields(),
+        "across": Slide().fields(),
+        "batches": batches,
+        "inputs": channels,
+        "outputs": channels,
+        "parameters": parameters.block(
+            "mote_pooling", function=function_code(function), x_zero=x_zero, **last_steps
+        ),
+        "work": Ref(totals),
+    }
+    one_row, rows = (Plane.of(x.reshaped(batches, n, count // n, channels)) for n in (1, height))
+    whole, by_row = (
+        low.record(opcode, "mote_layer", fields | {"x": p.fields()}) for p in (one_row, rows)
+    )
+    step = low.emit([whole], [y.ref.buffer, totals])
+    if batches == 1:
+        step.rows = RowForm(by_row, height, y.ref.buffer, 0, row_read(rows, Slide()), work=totals)
