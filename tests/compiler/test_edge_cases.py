@@ -82,3 +82,30 @@ def test_many_rows_of_nothing():
     b.output("y", b.softmax(b.input("x", (5000, 0))))
     ((y,),) = run_everywhere(b.build(), [[np.zeros((5000, 0), np.float32)]])
     assert y.shape == (5000, 0)
+
+
+def test_entries_with_open_axes_are_linked_apart_and_share_state():
+    b = motevm.Builder()
+    total = b.state("total", 0)
+    total.write(total.read() + b.reduce("sum", b.input("x", (None,), "int32"), axis=0))
+    b.output("total", total.read())
+    b.entry("fourth")
+    b.output("y", b.input("w", (None,), "int32")[3] + total.read())
+    with motevm.VM(b.build()) as vm:
+        assert vm.run(TABLE[:1]) == (100,)
+        with pytest.raises(motevm.MoteError, match="out of range"):
+            vm.run(TABLE[:2], entry="fourth")
+        assert vm.run(TABLE[:2]) == (301,)
+        assert vm.run(TABLE, entry="fourth") == (404,)
+        vm.reset()
+        assert vm.run(TABLE[:1]) == (100,)
+
+
+def test_the_outputs_buffers_can_be_the_next_inputs():
+    b = motevm.Builder()
+    first, second = b.input("first", (2,), "int32"), b.input("second", (2,), "int32")
+    b.output("a", second)
+    b.output("b", first)
+    with motevm.VM(b.build()) as vm:
+        vm.run(TABLE[:2], TABLE[2:4])
+        np.testing.assert_array_equal(vm.run(*vm.outputs()), [TABLE[:2], TABLE[2:4]])

@@ -31,7 +31,9 @@ from motevm.files import read_file, write_file
 from motevm.formats import save
 from motevm.isa import Array
 from motevm.program import Entry
+from motevm.program.shapes import for_device
 from motevm.runtime.arguments import match_inputs
+from motevm.runtime.backend import AxisSizes
 
 app = typer.Typer(
     help="Run neural networks on microcontrollers, and emulate them exactly.",
@@ -140,12 +142,11 @@ def inspect(
     print(json.dumps(report, indent=2)) if as_json else reports.print_inspection(report)
 
 
-def _given_or_sample(entry: Entry, inputs: list[str] | None, pixels: Pixels) -> list[Array]:
-    return (
-        match_inputs(entry, read_inputs(entry, inputs, pixels), {})[0]
-        if inputs
-        else sample_inputs(entry)
-    )
+def _given_or_sample(
+    entry: Entry, inputs: list[str] | None, pixels: Pixels
+) -> tuple[list[Array], AxisSizes]:
+    arrays = read_inputs(entry, inputs, pixels) if inputs else sample_inputs(entry)
+    return match_inputs(entry, arrays, {})
 
 
 @app.command()
@@ -166,10 +167,9 @@ def bench(
     Without INPUT it runs on seeded random values.
     """
     job = Job(model, target, board, optimize, ram_limit, shape)
-    image = job.image()
-    arrays = _given_or_sample(
-        (image.program if job.device else job.program).entry(), inputs, pixels
-    )
+    entry = (for_device(job.program) if job.device else job.program).entry()
+    arrays, sizes = _given_or_sample(entry, inputs, pixels)
+    image = job.image(sizes)
     if job.device:
         report = measure.device_bench(job.device, image, arrays, mhz)
     else:
@@ -199,9 +199,8 @@ def build_firmware(
         raise MoteError(f"firmware is for a microcontroller, not for the {target}")
     require(output.resolve() != model.resolve(), f"{output} is the model; choose another output")
     image = job.image()
-    with firmware.built(
-        job.device, image, _given_or_sample(image.program.entry(), inputs, pixels)
-    ) as files:
+    arrays, _ = _given_or_sample(image.program.entry(), inputs, pixels)
+    with firmware.built(job.device, image, arrays) as files:
         code = firmware.code_bytes(job.device, files.once)
         write_file(output, read_file(files.once))
     print(

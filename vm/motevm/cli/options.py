@@ -18,7 +18,7 @@ from motevm.isa import Dim
 from motevm.program import Program
 from motevm.program.shapes import AskedShape, Shapes
 from motevm.runtime import VM
-from motevm.runtime.backend import default_sizes
+from motevm.runtime.backend import AxisSizes, default_sizes
 from motevm.runtime.host import host_image, open_sizes
 
 Model = Annotated[
@@ -86,11 +86,17 @@ class Job:
     def target_name(self) -> str:
         return self.device.target.name if self.device else self.target or "host"
 
-    def image(self) -> Image:
+    def image(self, known: AxisSizes | None = None) -> Image:
+        """On the host, an open axis has its `known` size, or else its least."""
         if self.device:
             return self.device.link(self.program, self.options)
-        sizes = open_sizes([default_sizes(entry) for entry in self.program.entries])
-        return host_image(self.program, self.options, sizes)
+        least = open_sizes([default_sizes(entry) for entry in self.program.entries])
+        try:
+            return host_image(self.program, self.options, least | open_sizes([known or {}]))
+        except MoteError as error:
+            if least.keys() <= (known or {}).keys():
+                raise
+            raise MoteError(f"{error}; open axes were taken as 1, so try --shape") from None
 
     def vm(self) -> VM:
         return VM(

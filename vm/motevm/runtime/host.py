@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,10 +15,9 @@ from motevm.isa import Array, Dim
 from motevm.isa.extents import is_static
 from motevm.program import Port, Program
 from motevm.program.rewrite import rewrite
-from motevm.runtime.backend import RAGGED, AxisSizes, Backend, default_sizes, sample_failure
+from motevm.runtime.backend import RAGGED, AxisSizes, Backend, sample_failure
 from motevm.runtime.cores import extension, host_family, usable_cores
 
-_CACHED_LINKS = 16
 _CACHE_LINE = 64
 
 
@@ -37,12 +34,6 @@ def open_sizes(sizes: list[AxisSizes]) -> AxisSizes:
 def host_image(program: Program, options: Options, sizes: AxisSizes) -> Image:
     program = rewrite(program, axes=sizes) if sizes else program
     return link(program, host_family(), replace(options, keep_inputs=True))
-
-
-def on_host(program: Program, options: Options, limit: int) -> Backend:
-    if any(axis.high is None for entry in program.entries for axis in entry.axes):
-        return Relinking(program, options, limit)
-    return Host(host_image(program, options, {}), limit)
 
 
 class Host(Backend):
@@ -146,70 +137,3 @@ class Host(Backend):
         start = int(self._ffi.cast("uintptr_t", tensor.data)) - self._scratch.ctypes.data
         shape = tuple(tensor.shape)[: tensor.rank]
         return self._scratch[start : start + tensor.bytes].view(port.dtype).reshape(shape)
-
-
-class Relinking(Backend):
-    """Links again for each size of the open axes, and hands the state from image to image."""
-
-    def __init__(self, program: Program, options: Options, limit: int) -> None:
-        self._program, self._options, self._limit = program, options, limit
-        self._sizes = open_sizes([default_sizes(entry) for entry in program.entries])
-        self._hosts: OrderedDict[tuple[int, ...], Host] = OrderedDict()
-        self._latest: Host | None = None
-
-    @cached_property
-    def _host(self) -> Host:
-        # Linked late, since the model may not make sense at its axes' least sizes.
-        key = tuple(self._sizes.values())
-        if key not in self._hosts:
-            self._hosts[key] = Host(
-                host_image(self._program, self._options, self._sizes), self._limit
-            )
-            if len(self._hosts) > _CACHED_LINKS:
-                self._hosts.popitem(last=False)
-        self._hosts.move_to_end(key)
-        host = self._hosts[key]
-        if self._latest and self._latest is not host:
-            _hand_over_state(self._latest, host)
-        self._latest = host
-        return host
-
-    @property
-    def arena_bytes(self) -> int:
-        return self._host.arena_bytes
-
-    def resize(self, entry: int, sizes: AxisSizes) -> None:
-        self._sizes |= open_sizes([sizes])
-        self.__dict__.pop("_host", None)
-        self._host.resize(entry, sizes)
-
-    def inputs(self, entry: int) -> list[Array]:
-        return self._host.inputs(entry)
-
-    def invoke(self, entry: int) -> None:
-        self._host.invoke(entry)
-
-    def outputs(self, entry: int) -> list[Array]:
-        return self._host.outputs(entry)
-
-    def reset(self) -> None:
-        if self._latest:
-            self._latest.reset()
-
-    def settled(self) -> Host | None:
-        return self._host.settled()
-
-    def twin(self) -> Host:
-        return self._host.twin()
-
-    def run_samples(
-        self, entry: int, inputs: Sequence[Array], outputs: Sequence[Array], samples: range
-    ) -> None:
-        self._host.run_samples(entry, inputs, outputs, samples)
-
-
-def _hand_over_state(old: Host, new: Host) -> None:
-    for state, source in old.image.state_offsets.items():
-        if (target := new.image.state_offsets.get(state)) is not None:
-            size = state.initial.array.nbytes
-            new.state[target : target + size] = old.state[source : source + size]

@@ -34,9 +34,11 @@ class Shortcut:
         """Copy the inputs in, unless any needs converting or is wrong."""
         if len(arrays) != len(self._inputs):
             return False
-        for at, _, dtype, shape in self._inputs:
+        for at, buffer, dtype, shape in self._inputs:
             x = arrays[at]
             if type(x) is not np.ndarray or x.dtype != dtype or x.shape != shape:
+                return False
+            if at and x.base is buffer.base:  # an earlier input may land on it
                 return False
         for at, buffer, _, _ in self._inputs:
             buffer[...] = arrays[at]

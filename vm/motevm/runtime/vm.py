@@ -18,7 +18,7 @@ from motevm.runtime.backend import Backend
 from motevm.runtime.batch import Batch, Progress, usable_processors
 from motevm.runtime.device import OnDevice
 from motevm.runtime.emulator import Emulator
-from motevm.runtime.host import on_host
+from motevm.runtime.relinking import on_host
 from motevm.runtime.shortcut import Shortcut
 
 
@@ -82,7 +82,10 @@ class VM:
             self._shortcut.follow(None)
             if sizes:
                 backend.resize(index, sizes)
-            for buffer, array in zip(backend.inputs(index), arrays, strict=True):
+            buffers = backend.inputs(index)
+            # An argument may be a view of the arena, from `inputs` or `outputs`.
+            arrays = [x.copy() if x.base is buffers[0].base else x for x in arrays]
+            for buffer, array in zip(buffers, arrays, strict=True):
                 buffer[...] = array
             self._invoke(backend, index)
             if index == 0:
@@ -127,7 +130,7 @@ class VM:
             )
 
     def inputs(self, entry: str | None = None) -> Arrays:
-        """The buffers that `invoke` reads, to be filled in place."""
+        """The buffers that `invoke` reads, to be filled in place. Entries share their memory."""
         index = self._entry_index(entry)
         return named_arrays(
             self._backend.inputs(index), self.program.entries[index].inputs, "input"
