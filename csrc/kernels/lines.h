@@ -44,7 +44,8 @@ typedef mote_status mote_line_function(const mote_line *line);
 
 /* ---- arithmetic.c. Parameters: mote_arithmetic ----
  *
- * The linker has proved that every rescale rounds twice and does not shift left, that the finish
+ * The linker has proved that every rescale rounds twice, has a multiplier of at least 1/2 and does
+ * not shift left, that the finish
  * shifts right, and that nothing exceeds 32 bits. The additions subtract if the map says so. */
 mote_line_function mote_add_s8_line, mote_add_s16_line, mote_squared_difference_s8_line;
 

@@ -67,6 +67,16 @@ MOTE_INLINE int32_t mote_multiply_high(int32_t a, int32_t b) {
     return mote_multiply_q31(a, b, 1);
 }
 
+/* The same for a multiplier from 1/2 to 1, given as its Q32 distance below 1: that is, doubled. */
+MOTE_INLINE int32_t mote_multiply_doubled(int32_t a, int32_t doubled) {
+#ifdef __ARM_FEATURE_DSP
+    __asm__("smmlar %0, %0, %1, %0" : "+r"(a) : "r"(doubled));
+    return a;
+#else
+    return mote_multiply_high(a, (int32_t)((uint32_t)doubled >> 1));
+#endif
+}
+
 /* x / 2^bits, rounded half up, for 1 to 32 bits. */
 MOTE_INLINE int32_t mote_shift_half_up(int32_t x, int32_t bits) {
     int32_t doubled = x >> ((uint32_t)bits - 1) % 32;
@@ -86,6 +96,16 @@ MOTE_INLINE int32_t mote_rescale_double(int32_t x, mote_scale scale) {
     if (shifted >> scale.shift % 32 != x)
         shifted = x < 0 ? INT32_MIN : INT32_MAX;
     return mote_multiply_high(shifted, scale.multiplier);
+}
+
+/* MOTE_ROUNDING_SINGLE, for a shift to the right. */
+MOTE_INLINE int32_t mote_rescale_once(int32_t x, int32_t multiplier, int32_t shift) {
+    return mote_shift_half_up(mote_multiply_q31(x, multiplier, 0), ~shift % 32 + 1);
+}
+
+/* The multiplier of MOTE_ROUNDING_SHORT. */
+MOTE_INLINE int32_t mote_cut_to_16_bits(int32_t multiplier) {
+    return mote_min(((multiplier >> 15) + 1) >> 1, INT16_MAX);
 }
 
 /* Not-a-number stays. */

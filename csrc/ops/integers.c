@@ -26,17 +26,14 @@ static int64_t within(int64_t x, int64_t low, int64_t high) {
     return x < low ? low : x > high ? high : x;
 }
 
-static int32_t cut_to_16_bits(int32_t multiplier) {
-    return mote_min(((multiplier >> 15) + 1) >> 1, INT16_MAX);
-}
-
 __attribute__((noinline)) static int64_t rescale_wide(int64_t x, mote_scale scale,
                                                       uint32_t rounding) {
     if (rounding == MOTE_ROUNDING_DOUBLE)
         return mote_rescale_double(mote_saturate(x), scale);
     int32_t bits = 31 - mote_within(scale.shift, -31, 30);
     if (rounding == MOTE_ROUNDING_SHORT) {
-        x = within(x, -((int64_t)1 << 47), (int64_t)1 << 47) * cut_to_16_bits(scale.multiplier);
+        x = within(x, -((int64_t)1 << 47), (int64_t)1 << 47) *
+            mote_cut_to_16_bits(scale.multiplier);
         bits = mote_max(bits - 16, 1);
     } else {
         x = (int64_t)mote_saturate(x) * scale.multiplier;
@@ -55,9 +52,8 @@ MOTE_INLINE int64_t rescale(int64_t x, mote_scale scale, uint32_t rounding) {
     if (rounding == MOTE_ROUNDING_DOUBLE)
         return mote_rescale_double((int32_t)x, scale);
     if (rounding == MOTE_ROUNDING_SHORT)
-        scale.multiplier = cut_to_16_bits(scale.multiplier) * 65536;
-    return mote_shift_half_up(mote_multiply_q31((int32_t)x, scale.multiplier, 0),
-                              ~scale.shift % 32 + 1);
+        scale.multiplier = mote_cut_to_16_bits(scale.multiplier) * 65536;
+    return mote_rescale_once((int32_t)x, scale.multiplier, scale.shift);
 }
 
 int64_t mote_rescale(int64_t x, mote_scale scale, uint32_t rounding) {

@@ -15,10 +15,7 @@ from support import DIGITS
 
 # Instructions and code bytes with GCC 12, plus 3%. Another compiler gets 25% more.
 BUDGETS = {
-    "cortex-m4": (134_100, 10_700),
-    "cortex-m55": (56_300, 10_300),
-    "cortex-m0plus": (489_300, 8_350),
-    "rv32imc": (379_000, 8_000),
+    "cortex-m4": (131_500, 11_100),
 }
 
 

@@ -50,6 +50,25 @@ static const void *block_s8(const mote_gemm *job, const void *x, const mote_chan
     return weights + job->depth * MOTE_BLOCK;
 }
 
+/* What nearly every block of a 16x8 layer needs, in 32 bits. False if this one needs more. */
+MOTE_INLINE bool finish_int16(const mote_gemm *job, const int64_t *sums, const mote_channel *block,
+                              int16_t *y, uint32_t count) {
+    const mote_finish *p = job->parameters;
+    if (job->y_dtype != MOTE_INT16 || p->rounding != MOTE_ROUNDING_SHORT || p->zero_point)
+        return false;
+    const int32_t low = (int32_t)p->low, high = (int32_t)p->high;
+    for (uint32_t c = 0; c < count; c++) {
+        const mote_scale scale = block[c].scale;
+        if (sums[c] != (int32_t)sums[c] || scale.shift >= 0)
+            return false;
+        y[c] = (int16_t)mote_within(mote_rescale_once((int32_t)sums[c],
+                                                      mote_cut_to_16_bits(scale.multiplier) * 65536,
+                                                      scale.shift),
+                                    low, high);
+    }
+    return true;
+}
+
 static const void *block_s16(const mote_gemm *job, const void *x, const mote_channel *block,
                              uint8_t *y, uint32_t count) {
     const int8_t *weights = (const int8_t *)(block + MOTE_BLOCK);
@@ -57,6 +76,8 @@ static const void *block_s16(const mote_gemm *job, const void *x, const mote_cha
     MOTE_UNROLLED (int c = 0; c < MOTE_BLOCK; c++)
         sums[c] = bias_of(&block[c]);
     mote_dot_block_s16(sums, x, weights, job->depth);
+    if (finish_int16(job, sums, block, (int16_t *)y, count))
+        return weights + job->depth * MOTE_BLOCK;
     finish(job, sums, block, y, count);
     return weights + job->depth * MOTE_BLOCK;
 }

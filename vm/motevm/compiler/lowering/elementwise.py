@@ -116,7 +116,9 @@ def _arithmetic(low: Lowering, op: isa.Arithmetic, output: Tensor) -> None:
 
 
 def _shifts_right(rescale: Rescale | None, at_least: int) -> bool:
-    return bool(rescale and rescale.rounding is Rounding.DOUBLE and -rescale.shift[0] >= at_least)
+    if not rescale or rescale.rounding is not Rounding.DOUBLE:
+        return False
+    return rescale.multiplier[0] >= 2**30 and -rescale.shift[0] >= at_least
 
 
 def _magnitude(align: Align, dtype: DType) -> int:
@@ -173,7 +175,6 @@ def _addition_tables(op: isa.Arithmetic, y: View, a: View, b: View) -> Ref | Non
         and finish.rescale
         and _shifts_right(finish.rescale, 1)
         and -finish.rescale.shift[0] in FAST_SHIFTS
-        and finish.rescale.multiplier[0] >= 0
         and -128 <= finish.zero_point <= 127
     ):
         return None
