@@ -1,6 +1,6 @@
 """Times motevm, LiteRT with XNNPACK and tflite-micro on the host, one thread each.
 
-    python benchmarks/host.py MODEL.tflite... [--seconds S] [--batch]
+    python benchmarks/host.py MODEL.tflite... [--seconds S] [--batch | --neon]
 
 The engines take turns in one process, so that noise hits them alike. Times are medians.
 """
@@ -9,6 +9,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 import motevm
 from motevm.cli.inputs import sample_inputs
+from motevm.compiler import Options
+from motevm.device.profiler import profile
+from motevm.device.targets import BOARDS, TARGETS, Device
 from motevm.isa import Array
 from motevm.runtime.batch import usable_processors
 from motevm.runtime.cores import host_family
@@ -32,8 +36,16 @@ def seconds_each(call: Call, repeats: int) -> float:
     return (time.perf_counter() - start) / repeats
 
 
+def repeats_in_a_turn(call: Call) -> int:
+    call()  # the first call may prepare things
+    repeats = 1
+    while repeats * seconds_each(call, repeats) < TURN_SECONDS:
+        repeats *= 2
+    return repeats
+
+
 def medians(calls: dict[str, Call], seconds: float) -> dict[str, float]:
-    repeats = {name: int(TURN_SECONDS / seconds_each(call, 2)) + 1 for name, call in calls.items()}
+    repeats = {name: repeats_in_a_turn(call) for name, call in calls.items()}
     times: dict[str, list[float]] = {name: [] for name in calls}
     deadline = time.perf_counter() + seconds
     while time.perf_counter() < deadline or min(map(len, times.values())) < 9:
@@ -96,6 +108,21 @@ def compare_threads(model: Path, seconds: float) -> None:
     print(f"{model.stem}: {count:,} samples run {speedup:.2f} times as fast on {threads} threads")
 
 
+def count_neon(model: Path) -> None:
+    """Instructions under QEMU, which say nothing of time."""
+    program = motevm.load(model)
+    for board in BOARDS:
+        if not TARGETS[board.target].architecture.is_linux:
+            continue
+        counts = []
+        for device in (Device.of(board), Device.of(replace(board, family="portable"))):
+            image = device.link(program, Options())
+            inputs = sample_inputs(image.program.entry())
+            counts.append(profile(device, image, inputs).instructions.total())
+        cells = (f"{count:,}" for count in counts)
+        print(row(model.stem, board.name, *cells, f"{counts[0] / counts[1]:.3f}"), flush=True)
+
+
 def row(name: str, *cells: str) -> str:
     return f"{name:36}" + "".join(f"{cell:>15}" for cell in cells)
 
@@ -104,16 +131,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--seconds", type=float, default=3, help="to spend on each model")
-    parser.add_argument("--batch", action="store_true", help="time run_batch's threads instead")
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--batch", action="store_true", help="time run_batch's threads")
+    instead.add_argument("--neon", action="store_true", help="count instructions under QEMU")
     args = parser.parse_args()
     if args.batch:
         for model in args.models:
             compare_threads(model, args.seconds)
-        return
-    titles = "invoke, us", "LiteRT, us", "TFLM, us", "invoke/LiteRT", "run/LiteRT"
-    print(row(f"{host_family()} kernels", *titles))
-    ratios = [compare(model, args.seconds) for model in args.models]
-    print(row("geometric mean", "", "", "", f"{statistics.geometric_mean(ratios):.2f}"))
+    elif args.neon:
+        print(row("instructions", "board", "NEON", "portable", "ratio"))
+        for model in args.models:
+            count_neon(model)
+    else:
+        titles = "invoke, us", "LiteRT, us", "TFLM, us", "invoke/LiteRT", "run/LiteRT"
+        print(row(f"{host_family()} kernels", *titles))
+        ratios = [compare(model, args.seconds) for model in args.models]
+        print(row("geometric mean", "", "", "", f"{statistics.geometric_mean(ratios):.2f}"))
 
 
 if __name__ == "__main__":

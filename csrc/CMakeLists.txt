@@ -14,6 +14,8 @@ function(add_mote_library library family)
     set(folders ${family} portable)
     if(EXISTS ${csrc}/kernels/${family}/primitives.h)
         list(INSERT folders 1 wide)
+        # A comparison that might trap keeps a clamp's loop from being vectorised.
+        list(APPEND flags_${family} -ftree-vectorize -fno-trapping-math)
     endif()
     file(GLOB sources CONFIGURE_DEPENDS ${csrc}/vm/*.c ${csrc}/ops/*.c)
     set(taken)

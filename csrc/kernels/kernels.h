@@ -84,6 +84,9 @@ mote_window_kernel mote_depthwise_s8;
 /* depthwise_f32.c. The weights are [1 + taps][channels], biases first. Parameters: mote_clamp. */
 mote_window_kernel mote_depthwise_f32;
 
+/* pool_f32.c. Parameters: mote_clamp. */
+mote_window_kernel mote_max_pool_f32;
+
 /* pool_s8.c. Parameters: mote_range. */
 mote_window_kernel mote_max_s8;
 

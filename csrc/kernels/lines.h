@@ -2,6 +2,7 @@
 #ifndef MOTE_LINES_H
 #define MOTE_LINES_H
 
+#include "family.h"
 #include "numbers.h"
 
 /* `count` points, with operand i at at[i] + point * stride[i]. */
@@ -15,18 +16,33 @@ typedef struct {
 
 typedef mote_status mote_line_function(const mote_line *line);
 
+/* Where there are vectors, a dense line gets a loop of its own, which the compiler vectorises. */
+#ifdef MOTE_HAS_LANES
+#define MOTE_DENSE_LINE(Y, is_dense, operands, expression)        \
+    if (y_step == sizeof(Y) && (is_dense)) {                      \
+        for (size_t i = 0, count = line->count; i < count; i++) { \
+            operands;                                             \
+            ((Y *)y)[i] = (Y)(expression);                        \
+        }                                                         \
+        return MOTE_RUNNING;                                      \
+    }
+#else
+#define MOTE_DENSE_LINE(Y, is_dense, operands, expression)
+#endif
+
 /* Function bodies for y = expression, of `a` (and `b`) and whatever `setup` declares. Locals keep
  * the loop in registers: a store through a byte pointer could change anything in memory. */
-#define MOTE_UNARY_LINE(Y, A, setup, expression)                         \
-    {                                                                    \
-        uint8_t *y = line->at[0], *x = line->at[1];                      \
-        const int32_t y_step = line->stride[0], step = line->stride[1];  \
-        setup;                                                           \
-        for (uint32_t n = line->count; n; n--, y += y_step, x += step) { \
-            const A a = *(const A *)x;                                   \
-            *(Y *)y = (Y)(expression);                                   \
-        }                                                                \
-        return MOTE_RUNNING;                                             \
+#define MOTE_UNARY_LINE(Y, A, setup, expression)                                         \
+    {                                                                                    \
+        uint8_t *y = line->at[0], *x = line->at[1];                                      \
+        const int32_t y_step = line->stride[0], step = line->stride[1];                  \
+        setup;                                                                           \
+        MOTE_DENSE_LINE(Y, step == sizeof(A), const A a = ((const A *)x)[i], expression) \
+        for (uint32_t n = line->count; n; n--, y += y_step, x += step) {                 \
+            const A a = *(const A *)x;                                                   \
+            *(Y *)y = (Y)(expression);                                                   \
+        }                                                                                \
+        return MOTE_RUNNING;                                                             \
     }
 
 #define MOTE_BINARY_LINE(Y, A, setup, expression)                                              \
@@ -35,6 +51,11 @@ typedef mote_status mote_line_function(const mote_line *line);
         const int32_t y_step = line->stride[0], a_step = line->stride[1],                      \
                       b_step = line->stride[2];                                                \
         setup;                                                                                 \
+        MOTE_DENSE_LINE(Y, a_step == sizeof(A) && b_step == sizeof(A),                         \
+                        const A a = ((const A *)left)[i];                                      \
+                        const A b = ((const A *)right)[i], expression)                         \
+        MOTE_DENSE_LINE(Y, a_step == sizeof(A) && !b_step, const A a = ((const A *)left)[i];   \
+                        const A b = *(const A *)right, expression)                             \
         for (uint32_t n = line->count; n; n--, y += y_step, left += a_step, right += b_step) { \
             const A a = *(const A *)left, b = *(const A *)right;                               \
             *(Y *)y = (Y)(expression);                                                         \

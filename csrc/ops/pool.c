@@ -54,7 +54,6 @@ MAX_INT(max_u8, uint8_t)
 MAX_INT(max_s16, int16_t)
 MEAN_INT(mean_u8, uint8_t)
 MEAN_INT(mean_s16, int16_t)
-POOL(max_f32, float, float, -INFINITY, mote_max_f32, in_clamp(job, total))
 POOL(mean_f32, float, careful_sum, {0}, add_carefully,
      in_clamp(job, total.sum / (float)(count + !count)))
 
@@ -93,7 +92,7 @@ HANDLER(max_pool_s8, mote_max_s8)
 HANDLER(mean_pool_s8, mean_s8)
 HANDLER(max_pool_int, layer->x.dtype == MOTE_UINT8 ? max_u8 : max_s16)
 HANDLER(mean_pool_int, layer->x.dtype == MOTE_UINT8 ? mean_u8 : mean_s16)
-HANDLER(max_pool_f32, max_f32)
+HANDLER(max_pool_f32, mote_max_pool_f32)
 HANDLER(mean_pool_f32, mean_f32)
 
 static bool pool_fits(const mote_header *image, const mote_layer *layer, uint32_t dtype) {

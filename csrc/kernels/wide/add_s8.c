@@ -1,7 +1,7 @@
 /* The tables are read one element at a time, which beats a gather. The rescale takes vectors. */
 #include "vectors.h"
 
-enum { RUN = 4 * sizeof(mote_bytes) };
+enum { GROUP = sizeof(mote_bytes), RUN = 4 * GROUP };
 
 MOTE_INLINE void look_up(uint32_t *doubled, const uint8_t *a, const uint8_t *b, size_t count,
                          const mote_add_tables *tables) {
@@ -12,13 +12,14 @@ MOTE_INLINE void look_up(uint32_t *doubled, const uint8_t *a, const uint8_t *b, 
     }
 }
 
-MOTE_INLINE void rescale(int8_t *y, const uint32_t *doubled, const mote_add_tables *tables) {
+MOTE_INLINE void rescale(int8_t *y, const uint32_t *doubled, size_t count,
+                         const mote_add_tables *tables) {
     const mote_range range = tables->range;
     const int32_t multiplier = tables->scale.multiplier;
     const int shift = (int)(-(uint32_t)tables->scale.shift % 32);
     const uint32_t rounding = (2 * (uint32_t)range.zero_point + 1) << (shift + 31) % 32;
     const mote_bytes zero = {0}, low = zero + (int8_t)range.low, high = zero + (int8_t)range.high;
-    for (size_t at = 0; at < RUN; at += sizeof zero) {
+    for (size_t at = 0; at < count; at += GROUP) {
         mote_words four[4];
         MOTE_EACH (i, 4) {
             const mote_signed_words sums =
@@ -35,15 +36,18 @@ MOTE_INLINE void rescale(int8_t *y, const uint32_t *doubled, const mote_add_tabl
 
 void mote_add_s8(int8_t *y, const uint8_t *a, const uint8_t *b, uint32_t count,
                  const mote_add_tables *tables) {
-    uint32_t doubled[RUN] = {0};
-    for (; count >= RUN; count -= RUN, y += RUN, a += RUN, b += RUN) {
-        look_up(doubled, a, b, RUN, tables);
-        rescale(y, doubled, tables);
+    uint32_t doubled[RUN];
+    for (size_t run; count >= GROUP; count -= run, y += run, a += run, b += run) {
+        run = count < RUN ? count - count % GROUP : RUN;
+        look_up(doubled, a, b, run, tables);
+        rescale(y, doubled, run, tables);
     }
     if (count) {
-        int8_t rest[RUN];
+        int8_t rest[GROUP];
+        MOTE_EACH (i, 4)
+            __builtin_memset(doubled + i * MOTE_LANES, 0, sizeof(mote_words));
         look_up(doubled, a, b, count, tables);
-        rescale(rest, doubled, tables);
-        __builtin_memcpy(y, rest, count);
+        rescale(rest, doubled, GROUP, tables);
+        mote_copy_rows(y, 0, rest, 0, 1, count);
     }
 }

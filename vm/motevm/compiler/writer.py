@@ -36,6 +36,7 @@ class Writer:
         self._starts: list[int] = []
         self._constants: dict[bytes, int] = {}
         self._pool = bytearray()
+        self._vector_bytes = 0
         self._code_end = abi.size_of("mote_header")
         for plan in plans:
             self._starts.append(self._code_end)
@@ -56,6 +57,7 @@ class Writer:
         states: dict[State, Buffer],
         state_bytes: int,
     ) -> Image:
+        self._vector_bytes = 4 * family.tiles.get("LANES", 0)
         code, listing = self._code()
         table = b"".join(
             self._entry(*row) for row in zip(entries, self._plans, self._starts, strict=False)
@@ -160,6 +162,9 @@ class Writer:
 
     def _store(self, data: bytes) -> int:
         if data not in self._constants:
+            if len(data) > 8 * self._vector_bytes > 0:  # so that no vector straddles cache lines
+                end = aligned(self._code_end) + len(self._pool)
+                self._pool += bytes(-end % self._vector_bytes)
             self._constants[data] = aligned(self._code_end) + len(self._pool)
             self._pool += data.ljust(aligned(len(data)), b"\0")
         return self._constants[data]

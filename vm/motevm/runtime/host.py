@@ -31,15 +31,18 @@ def open_sizes(sizes: list[AxisSizes]) -> AxisSizes:
     return {axis: size for entry in sizes for axis, size in entry.items() if axis.high is None}
 
 
-def host_image(program: Program, options: Options, sizes: AxisSizes) -> Image:
+def host_image(
+    program: Program, options: Options, sizes: AxisSizes, family: str | None = None
+) -> Image:
     program = rewrite(program, axes=sizes) if sizes else program
-    return link(program, host_family(), replace(options, keep_inputs=True))
+    return link(program, family or host_family(), replace(options, keep_inputs=True))
 
 
 class Host(Backend):
     def __init__(self, image: Image, limit: int) -> None:
         self.image, self._limit = image, limit
         self._ffi, self._lib = extension().ffi, extension().lib
+        self._run = self._lib.mote_run  # looking it up costs a tenth of a small model's run
         self._core, self._code = usable_cores()[image.family], _aligned_bytes(len(image.data))
         self._code[:] = np.frombuffer(image.data, np.uint8)
         code, position = self._ffi.from_buffer(self._code), self._ffi.new("uint32_t *")
@@ -79,7 +82,7 @@ class Host(Backend):
     def invoke(self, entry: int) -> None:
         if entry != self._entry:
             self._select(entry)
-        if status := self._lib.mote_run(self._vm):
+        if status := self._run(self._vm):
             self._require(status)
 
     def reset(self) -> None:

@@ -9,6 +9,7 @@ from motevm.compiler import Options
 from motevm.isa import Array, Dim, State
 from motevm.program import Entry, Program
 from motevm.runtime.backend import AxisSizes, Backend, default_sizes
+from motevm.runtime.cores import host_family
 from motevm.runtime.host import Host, host_image, open_sizes
 
 _CACHED_LINKS = 16
@@ -22,17 +23,21 @@ def on_host(program: Program, options: Options, limit: int) -> Backend:
     return Host(host_image(program, options, {}), limit)
 
 
-def _linked(program: Program, options: Options, limit: int, entry: int, sizes: Sizes) -> Host:
+def _linked(
+    program: Program, options: Options, family: str, limit: int, entry: int, sizes: Sizes
+) -> Host:
     # The other entries are left empty: they may make no sense at any size known so far.
     entries = (
         e if at == entry else Entry(e.name, (), (), ()) for at, e in enumerate(program.entries)
     )
-    return Host(host_image(Program(tuple(entries)), options, dict(sizes)), limit)
+    return Host(host_image(Program(tuple(entries)), options, dict(sizes), family), limit)
 
 
 class Relinking(Backend):
     def __init__(self, program: Program, options: Options, limit: int) -> None:
-        self._link = lru_cache(_CACHED_LINKS)(partial(_linked, program, options, limit))
+        self._link = lru_cache(_CACHED_LINKS)(
+            partial(_linked, program, options, host_family(), limit)
+        )
         self._sizes = [default_sizes(entry) for entry in program.entries]
         self._initial = {state: state.initial.array.tobytes() for state in program.states}
         self._saved = dict(self._initial)  # the states, where the present image has not got them

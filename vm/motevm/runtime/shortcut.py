@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
+from numpy import ndarray
 
 from motevm.isa import Array
 from motevm.program import Entry
@@ -19,30 +19,32 @@ class Shortcut:
         class Outputs(Arrays):
             _ports, _role = entry.outputs, "output"
 
-        self.backend: Backend | None = None
+        self._backend: Backend | None = None
         self._named = Outputs
-        self._inputs: list[tuple[int, Array, np.dtype, tuple[int, ...]]] = []
+        self._inputs: list[tuple[int, Array, object, tuple[int, ...]]] = []
         self._outputs: list[Array] = []
 
     def follow(self, backend: Backend | None) -> None:
         """`backend` keeps its buffers in place until it is resized. None closes the shortcut."""
-        self.backend = backend
+        self._backend = backend
         inputs, self._outputs = (backend.inputs(0), backend.outputs(0)) if backend else ([], [])
         self._inputs = [(at, x, x.dtype, x.shape) for at, x in enumerate(inputs)]
 
-    def fill(self, arrays: Sequence[object]) -> bool:
-        """Copy the inputs in, unless any needs converting or is wrong."""
-        if len(arrays) != len(self._inputs):
-            return False
-        for at, buffer, dtype, shape in self._inputs:
+    def run(self, arrays: Sequence[object]) -> Arrays | None:
+        """None, with nothing changed, if any input needs converting or is wrong."""
+        backend, inputs = self._backend, self._inputs
+        if backend is None or len(arrays) != len(inputs):
+            return None
+        for at, buffer, dtype, shape in inputs:
             x = arrays[at]
-            if type(x) is not np.ndarray or x.dtype != dtype or x.shape != shape:
-                return False
+            if type(x) is not ndarray or x.dtype != dtype or x.shape != shape:
+                return None
             if at and x.base is buffer.base:  # an earlier input may land on it
-                return False
-        for at, buffer, _, _ in self._inputs:
+                return None
+        for at, buffer, _, _ in inputs:
             buffer[...] = arrays[at]
-        return True
-
-    def results(self) -> Arrays:
-        return self._named(map(np.ndarray.copy, self._outputs))
+        backend.invoke(0)
+        copies = []
+        for buffer in self._outputs:  # a comprehension or a map would cost twice as much
+            copies.append(buffer.copy())
+        return self._named(copies)

@@ -70,10 +70,11 @@ class VM:
         """Run once. The outputs are copies, in the model's order, and can be indexed by name."""
         if entry is None and not named:
             with self._lock:
-                shortcut = self._shortcut
-                if shortcut.backend and shortcut.fill(inputs):
-                    self._invoke(shortcut.backend, 0)
-                    return shortcut.results()
+                finished, self._finished = self._finished, None
+                if (results := self._shortcut.run(inputs)) is not None:
+                    self._finished = 0
+                    return results
+                self._finished = finished
         index = self._entry_index(entry)
         chosen = self.program.entries[index]
         arrays, sizes = match_inputs(chosen, inputs, named)
@@ -106,7 +107,7 @@ class VM:
 
         On the host the samples are shared among `threads`, by default one for each processor.
         A model with state takes them in order, on one. `progress(done, total)` is called on the
-        caller's thread, several times a second and at the end.
+        caller's thread, several times a second and at the end; it must not use this VM.
         """
         require(
             threads is None or (isinstance(threads, int) and threads > 0),

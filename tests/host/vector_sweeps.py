@@ -1,0 +1,74 @@
+"""Layers with every shape of tile that the wide kernels have, for vectors of up to 16 lanes."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from kernels import test_dense, test_depthwise, test_elementwise, test_limits, test_matmul
+from kernels.layers import conv, depthwise
+from kernels.sweep import Sweep
+from motevm import isa
+from motevm.isa import Rounding
+
+# Every count of blocks up to seven, whole and not, at 4, 8 and 16 lanes.
+CHANNELS = (5, 28, 31, 56, 61, 112, 115)
+
+
+@cache
+def products():
+    sweep = Sweep(1)
+    for rows, channels in product((1, 2, 3, 4, 5, 6, 13), CHANNELS):
+        depth = sweep.pick([6, 16, 21, 36])
+        rounding = sweep.pick([Rounding.DOUBLE, Rounding.SINGLE])
+        y = conv(sweep, sweep.input((1, 1, rows, depth)), channels, rounding=rounding)
+        sweep.expect(y, "CONV_S8" if rows > 1 else "MATVEC_S8")
+        weights = sweep.pick(["float32", "float32", "float16", "int8"])
+        x = sweep.input((1, 1, rows, depth), "float32")
+        sweep.expect(conv(sweep, x, channels, weight_type=weights), None, weights)
+    return sweep
+
+
+@cache
+def windows():
+    sweep = Sweep(2)
+    for pixels, channels, kind in product((2, 3, 9), CHANNELS, ("int8", "float32")):
+        x = sweep.input((1, 2, pixels + 2, channels), kind)
+        y = depthwise(sweep, x, (sweep.pick([1, 2]), 3), isa.Window(same=True))
+        sweep.expect(y, "DEPTHWISE_S8" if kind == "int8" else "DEPTHWISE_F32")
+        sweep.expect(sweep.builder.pool("max", x, (2, 2)), None)
+    return sweep
+
+
+@cache
+def not_numbers():
+    """Vector minima and maxima differ from scalar ones in what they do with these."""
+    sweep = Sweep(3)
+    for channels in (3, 19, 32):
+        values = sweep.random((1, 4, 6, channels), "float32")
+        values[0, 0, 0, 0], values[0, 1, 3, 1], values[0, 3, 5, -1] = np.nan, np.nan, np.inf
+        x = sweep.input(values.shape, "float32", first=values)
+        for y in (conv(sweep, x, 18), depthwise(sweep, x), sweep.builder.pool("max", x, (2, 2))):
+            sweep.expect(y, None)
+    return sweep
+
+
+# Those above, and the ones of every family that reach the wide kernels' limits.
+SWEEPS = {
+    "products": products,
+    "windows": windows,
+    "not_numbers": not_numbers,
+    "general_tiles": test_dense.general_tiles,
+    "patches": test_dense.patches,
+    "narrow_pixels": test_depthwise.narrow_pixels,
+    "additions": test_elementwise.table_additions,
+    "run_time_products": test_matmul.products,
+    "ranges": lambda: test_limits.ranges(Rounding.DOUBLE),
+    "ties": lambda: test_limits.ties(Rounding.DOUBLE),
+    "ties_rounded_once": lambda: test_limits.ties(Rounding.SINGLE),
+    "shifts": test_limits.shifts,
+    "large_biases": test_limits.large_biases,
+    "extreme_weights": test_limits.extreme_weights,
+    "extreme_taps": test_limits.extreme_taps,
+    "raw_sums": test_limits.raw_sums,
+}
