@@ -143,8 +143,7 @@ static void add_floats(const pool *g, const uint8_t *x) {
 
 static void finish_float(const pool *g, uint8_t *y, uint32_t c) {
     const float total = ((float *)g->totals)[c];
-    const uint32_t count = g->p->function == MOTE_FUNCTION_MAX ? 1 : g->count;
-    ((float *)y)[c] = mote_clamped(total / (float)count, g->p->clamp);
+    ((float *)y)[c] = mote_clamped(total / g->p->divisor, g->p->clamp);
 }
 
 mote_status mote_op_pool_pixels_f32(mote_vm *vm, const void *record) {

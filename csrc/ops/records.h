@@ -207,7 +207,8 @@ typedef struct {
 
 typedef struct {
     mote_finish finish; /* for integers */
-    mote_clamp clamp;   /* for floats */
+    mote_clamp clamp;   /* for floats, as is the divisor */
+    float divisor;
     int32_t x_zero;
     uint32_t function; /* MAX or MEAN */
 } mote_pooling;

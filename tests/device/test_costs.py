@@ -16,6 +16,9 @@ from support import DIGITS
 # Instructions and code bytes with GCC 12, plus 3%. Another compiler gets 25% more.
 BUDGETS = {
     "cortex-m4": (131_500, 11_100),
+    "cortex-m55": (51_600, 11_700),
+    "cortex-m0plus": (488_700, 8_700),
+    "rv32imc": (375_600, 8_400),
 }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from motevm.compiler.lowering import parameters
 from motevm.compiler.lowering.context import Lowering
@@ -31,11 +32,15 @@ def pool_pixels(
     """`function` is MAX or MEAN. For int8, a MEAN with a rescale is the sum, rescaled."""
     batches, *pixels, channels = static(x.shape)
     count, height = math.prod(pixels), next((extent for extent in pixels if extent > 1), 1)
+    last_steps: dict[str, Any]
     if x.dtype == FLOAT32:
         opcode, total_bytes, last_steps = (
             "POOL_PIXELS_F32",
             4,
-            {"clamp": parameters.clamp_fields(finish)},
+            {
+                "clamp": parameters.clamp_fields(finish),
+                "divisor": float(count if function == "MEAN" else 1),
+            },
         )
     else:
         opcode, total_bytes = (
