@@ -49,10 +49,6 @@ def _part(view: View, index: int) -> View:
     return replace(view, ref=view.ref + index * FLOAT32.size, dtype=FLOAT32)
 
 
-def _constant(value: float, dtype: DType) -> View:
-    return View.dense(stored(np.array(value, dtype.numpy).tobytes()), dtype, ())
-
-
 @lowers(isa.Unary)
 def _unary(low: Lowering, op: isa.Unary, output: Tensor) -> None:
     x, name = low.view(op.x), op.function.name
@@ -69,7 +65,7 @@ def _unary(low: Lowering, op: isa.Unary, output: Tensor) -> None:
     elif x.dtype in (FLOAT32, COMPLEX64):
         emit_elementwise(low, f"{name}_F32" if x.dtype == FLOAT32 else "ABS_C64", y, x)
     elif x.dtype == BOOL:
-        _binary_int(low, "EQUAL", y, x, _constant(0, BOOL), parameters.arithmetic(None, BOOL))
+        _binary_int(low, "EQUAL", y, x, View.scalar(0, BOOL), parameters.arithmetic(None, BOOL))
     else:
         wrap = parameters.arithmetic(None, y.dtype)
         emit_elementwise(low, "UNARY_INT", y, x, function=function_code(name), parameters=wrap)
@@ -208,12 +204,12 @@ def _convert(low: Lowering, op: isa.TypeCvt, output: Tensor) -> None:
     y = low.allocate(output)
     if y.dtype == COMPLEX64:
         emit_copy(low, _part(y, 0), x)
-        emit_copy(low, _part(y, 1), _constant(0, FLOAT32))
+        emit_copy(low, _part(y, 1), View.scalar(0, FLOAT32))
     elif FLOAT16 in (x.dtype, y.dtype):
         emit_elementwise(low, "WIDEN_F16" if x.dtype == FLOAT16 else "NARROW_F16", y, x)
     elif (x.dtype, y.dtype) == (FLOAT32, BOOL):
         emit_elementwise(
-            low, "COMPARE_F32", y, x, _constant(0, FLOAT32), function=function_code("NOT_EQUAL")
+            low, "COMPARE_F32", y, x, View.scalar(0, FLOAT32), function=function_code("NOT_EQUAL")
         )
     elif y.dtype == FLOAT32:
         affine = parameters.block("mote_affine", scale=float(op.scale or 1), zero_point=op.x_zero)

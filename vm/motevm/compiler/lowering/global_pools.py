@@ -32,24 +32,15 @@ def pool_pixels(
     """`function` is MAX or MEAN. For int8, a MEAN with a rescale is the sum, rescaled."""
     batches, *pixels, channels = static(x.shape)
     count, height = math.prod(pixels), next((extent for extent in pixels if extent > 1), 1)
-    last_steps: dict[str, Any]
+    pooling: dict[str, Any] = {"function": function_code(function), "x_zero": x_zero}
     if x.dtype == FLOAT32:
-        opcode, total_bytes, last_steps = (
-            "POOL_PIXELS_F32",
-            4,
-            {
-                "clamp": parameters.clamp_fields(finish),
-                "divisor": float(count if function == "MEAN" else 1),
-            },
-        )
+        opcode = "POOL_PIXELS_F32"
+        pooling["clamp"] = parameters.clamp_fields(finish)
+        pooling["divisor"] = float(count if function == "MEAN" else 1)
     else:
-        opcode, total_bytes = (
-            ("SUM_PIXELS_S8", 4)
-            if (x.dtype, function) == (INT8, "MEAN")
-            else ("POOL_PIXELS_INT", 8)
-        )
-        last_steps = {"finish": parameters.finish_fields(finish, y.dtype)}
-    totals = Buffer(total_bytes * channels)
+        opcode = "SUM_PIXELS_S8" if (x.dtype, function) == (INT8, "MEAN") else "POOL_PIXELS_INT"
+        pooling["finish"] = parameters.finish_fields(finish, y.dtype)
+    totals = Buffer(channels * (8 if opcode == "POOL_PIXELS_INT" else 4))
     fields = {
         "y": Plane.of(y.reshaped(batches, 1, 1, channels)).fields(),
         "down": Slide().fields(),
@@ -57,9 +48,7 @@ def pool_pixels(
         "batches": batches,
         "inputs": channels,
         "outputs": channels,
-        "parameters": parameters.block(
-            "mote_pooling", function=function_code(function), x_zero=x_zero, **last_steps
-        ),
+        "parameters": parameters.block("mote_pooling", **pooling),
         "work": Ref(totals),
     }
     one_row, rows = (Plane.of(x.reshaped(batches, n, count // n, channels)) for n in (1, height))

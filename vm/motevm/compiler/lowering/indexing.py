@@ -9,7 +9,7 @@ from motevm.compiler.lowering.context import Lowering, lowers
 from motevm.compiler.lowering.maps import emit_copy, emit_map, function_code
 from motevm.compiler.lowering.movement import materialize
 from motevm.compiler.lowering.views import View
-from motevm.compiler.steps import Ref, stored
+from motevm.compiler.steps import Ref
 from motevm.isa import FLOAT32, INT32, Combine, Descriptor, Extent, Scalar, Tensor, TensorType
 from motevm.isa.extents import at_most, is_static, product
 
@@ -102,7 +102,7 @@ Indexed = isa.IndexingMultiAxis | isa.SetIndexingMultiAxis
 
 def _flat_index(low: Lowering, op: Indexed) -> View:
     """One checked index into the indexed axes taken together."""
-    flat = View.dense(stored(bytes(INT32.size)), INT32, ())
+    flat = View.scalar(0, INT32)
     for axis, index in enumerate(op.indices, op.axis):
         outer, flat = flat, low.temporary(TensorType(INT32, op.index_shape()))
         emit_map(low, "INDEX", flat, outer, low.view(index), length=op.x.shape[axis])

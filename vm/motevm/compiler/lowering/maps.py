@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from motevm import abi
@@ -39,21 +38,26 @@ def _merged(axes: Sequence[Axis]) -> list[Axis]:
     return kept
 
 
+def _arranged_for_copying(axes: list[Axis], length: Extent) -> tuple[list[Axis], Extent]:
+    """A dense innermost axis joins the run of bytes. The others may go in any order."""
+    if axes and axes[-1][1] == (length, length):
+        axes, length = axes[:-1], length * axes[-1][0]
+    extents = [largest(extent) for extent, _ in axes]
+    if axes and extents[-1] < _SHORT_LOOP <= max(extents):  # it would be mostly overhead
+        longest = extents.index(max(extents))
+        axes = [*axes[:longest], *axes[longest + 1 :], axes[longest]]
+    return axes, length
+
+
 def _record(
     low: Lowering, opcode: str, views: Sequence[View], fields: dict[str, Any], row_axis: int = -1
 ) -> Record:
     axes = [(n, tuple(v.strides[axis] for v in views)) for axis, n in enumerate(views[0].shape)]
-    outer, inner = (
-        axes[row_axis : row_axis + 1] if row_axis >= 0 else [],
-        _merged(axes[row_axis + 1 :]),
-    )
-    if opcode == "COPY" and inner and inner[-1][1] == (fields["length"],) * 2:
-        fields = {**fields, "length": fields["length"] * inner.pop()[0]}
-    if opcode == "COPY" and inner and is_static(extent for extent, _ in inner):
-        # A copy may go in any order, and a short innermost loop would be mostly overhead.
-        longest = max(inner, key=lambda axis: largest(axis[0]))
-        if largest(inner[-1][0]) < _SHORT_LOOP <= largest(longest[0]):
-            inner.append(inner.pop(inner.index(longest)))
+    outer = [axes[row_axis]] if row_axis >= 0 else []
+    inner = _merged(axes[row_axis + 1 :])
+    if opcode == "COPY":
+        inner, length = _arranged_for_copying(inner, fields["length"])
+        fields = fields | {"length": length}
     nest = outer + inner or [(1, tuple(view.dtype.size for view in views))]
     layout = {
         "base": [view.ref for view in views],
@@ -74,13 +78,10 @@ def emit_elementwise(low: Lowering, opcode: str, y: View, *sources: View, **fiel
     """As `emit_map` where each point is one element, which lets it work in place or by rows."""
     step = emit_map(low, opcode, y, *sources, **fields)
     views = [source.broadcast(y.shape) for source in sources]
-    fixed = all(is_static((*v.shape, *v.strides, v.ref.offset)) for v in (y, *views))
-    if (
-        fixed
-        and y.is_dense
-        and y.ref.offset == 0
-        and 0 < y.ref.buffer.size == product(y.shape) * y.dtype.size
-    ):
+    is_whole = (
+        y.is_dense and y.ref.offset == 0 and y.ref.buffer.size == product(y.shape) * y.dtype.size
+    )
+    if is_whole and y.ref.buffer.size and all(view.is_static for view in (y, *views)):
         allow_in_place(step, y, views)
         step.rows = _row_form(low, opcode, y, views, fields)
     return step
@@ -130,23 +131,22 @@ def emit_copy(low: Lowering, y: View, x: View) -> None:
     size = y.dtype.size
     if 0 in y.shape:
         return
-    if (
-        x.ref.buffer.area is Area.IMAGE
-        and product(x.shape) == 1
-        and y.is_dense
-        and is_static((*y.shape, x.ref.offset))
-    ):
-        # A fill goes faster from a longer pattern.
-        count, start = math.prod(static(y.shape)), largest(x.ref.offset)
-        repeats = math.gcd(count, max(_FILL_BYTES // size, 1))
-        pattern = stored(x.ref.buffer.data[start : start + size] * repeats)
-        rows = View(y.ref, UINT8, (count // repeats,), (size * repeats,))
-        emit_map(low, "COPY", rows, replace(rows, ref=pattern, strides=(0,)), length=size * repeats)
-        return
+    is_fill = x.ref.buffer.area is Area.IMAGE and product(x.shape) == 1
+    if is_fill and y.is_dense and x.is_static and is_static(y.shape):
+        return _emit_fill(low, y, x.ref.buffer.data[largest(x.ref.offset) :][:size])
     step = emit_elementwise(low, "COPY", y, x, length=size)
     step.leads.clear()  # a copy's runs must not overlap; one that need not move is removed instead
     if y.is_dense and x.broadcast(y.shape).is_dense and is_static((x.ref.offset, y.ref.offset)):
         step.move, step.rows = Move(y.ref, x.ref, size * math.prod(map(largest, y.shape))), None
+
+
+def _emit_fill(low: Lowering, y: View, element: bytes) -> None:
+    """Copies from a longer pattern, which goes faster than one element at a time."""
+    count = math.prod(static(y.shape))
+    repeats = math.gcd(count, max(_FILL_BYTES // len(element), 1))
+    pattern = element * repeats
+    rows = View(y.ref, UINT8, (count // repeats,), (len(pattern),))
+    emit_map(low, "COPY", rows, View(stored(pattern), UINT8, (), ()), length=len(pattern))
 
 
 def emit_assignment(low: Lowering, variable: View, x: View) -> None:

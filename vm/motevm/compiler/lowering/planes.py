@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from motevm.compiler.lowering.maps import dtype_code
 from motevm.compiler.lowering.views import View
 from motevm.compiler.steps import Area, Ref, RowRead
@@ -34,6 +36,10 @@ class Plane:
         return is_static(
             (self.base.offset, self.batches, self.height, self.width, self.channels, self.pitch)
         )
+
+    @property
+    def is_gapless(self) -> bool:
+        return self.pitch == self.width * self.pixel and self.batch == self.height * self.pitch
 
     def turned(self) -> Plane:
         """Rows as columns, for a plane that has only one of either."""
@@ -97,14 +103,10 @@ class Geometry:
     def for_speed(self) -> Geometry:
         """The same work in as few and as long rows as can be."""
         x, y = self.x, self.y
-        if self.down == self.across == Slide() and all(
-            p.pitch == p.width * p.pixel and p.batch == p.height * p.pitch for p in (x, y)
-        ):
+        if self.down == self.across == Slide() and x.is_gapless and y.is_gapless:
             return replace(self, x=x.flattened(), y=y.flattened())
-        is_column = (
-            x.width == y.width == 1 and self.across.is_single and 1 not in (x.height, y.height)
-        )
-        return self.turned() if is_column and x.pitch == x.pixel and y.pitch == y.pixel else self
+        are_columns = all(p.width == 1 and p.height != 1 and p.pitch == p.pixel for p in (x, y))
+        return self.turned() if are_columns and self.across.is_single else self
 
     def for_streaming(self) -> Geometry:
         is_row = self.x.height == self.y.height == 1 and self.down.is_single
@@ -113,29 +115,16 @@ class Geometry:
     def lead(self, pixels_at_once: int) -> int:
         """How far below x its result must start, so as to overwrite only what is finished with."""
         x, y, slide, ahead = self.x, self.y, self.down, 1
-        count, y_step, x_step = y.height, y.pitch, x.pitch
+        count, y_step, x_step = static((y.height, y.pitch, x.pitch))
         if x.height == y.height == 1:
             slide, ahead = self.across, pixels_at_once
-            count, y_step, x_step = y.width, y.pixel, x.pixel
-        count, y_step, x_step, before, offset = static(
-            (count, y_step, x_step, slide.before, x.base.offset)
-        )
-        # Both sides are straight lines but for their clamps, so the worst case is at a corner.
-        corners = (
-            0,
-            before // slide.stride,
-            before // slide.stride + 1,
-            count - max(ahead, 1),
-            count - 1 + (not ahead),
-        )
-        places = (min(max(corner, 0), count - 1 + (not ahead)) for corner in corners)
-        return (
-            max(
-                min(at + ahead, count) * y_step - max(at * slide.stride - before, 0) * x_step
-                for at in places
-            )
-            - offset
-        )
+            count, y_step, x_step = static((y.width, y.pixel, x.pixel))
+        before, offset = static((slide.before, x.base.offset))
+        # When `done` rows or pixels are finished, the `ahead` after them may be under way.
+        done = np.arange(count + (ahead == 0))
+        written = np.minimum(done + ahead, count) * y_step
+        needed = offset + np.maximum(done * slide.stride - before, 0) * x_step
+        return int((written - needed).max())
 
     def fields(self) -> dict[str, Any]:
         parts = {name: getattr(self, name).fields() for name in ("x", "y", "down", "across")}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -35,35 +36,38 @@ from motevm.isa.reductions import divided
 def _reduce(low: Lowering, op: isa.Reduce, output: Tensor) -> None:
     # The legalising pass has made the axes neighbours.
     first = min(op.axes, default=0)
-    outer, folded, inner = (
-        op.x.shape[a:b]
-        for a, b in ((0, first), (first, first + len(op.axes)), (first + len(op.axes), None))
-    )
+    end = first + len(op.axes)
+    outer, folded, inner = op.x.shape[:first], op.x.shape[first:end], op.x.shape[end:]
     x = low.view(op.x).reshaped(product(outer), product(folded), product(inner))
     y = low.allocate(output).reshaped(x.shape[0], x.shape[2])
     pixels = low.view(op.x).reshaped(x.shape[0], *folded, x.shape[2])
     if can_pool_pixels(pixels, y) and (finish := _pooling_finish(op, x)):
         function = "MAX" if op.function is Reduction.MAX else "MEAN"
         return pool_pixels(low, function, y, pixels, finish, op.x_zero)
-    real = x.dtype == FLOAT32
-    least, most = (-math.inf, math.inf) if real else x.dtype.limits
-    starts = {Reduction.PROD: 1, Reduction.MIN: most - op.x_zero, Reduction.MAX: least - op.x_zero}
-    dtype = FLOAT32 if real else INT64
-    start = stored(np.array(starts.get(op.function, 0), dtype.numpy).tobytes())
+    least: float
+    most: float
+    if x.dtype == FLOAT32:
+        opcode, block = "REDUCE_F32", parameters.clamp(op.finish)
+        dtype, least, most = FLOAT32, -math.inf, math.inf
+    else:
+        opcode, block = "REDUCE_INT", parameters.arithmetic(op.finish, y.dtype, Align(op.x_zero))
+        dtype, (least, most) = INT64, (limit - op.x_zero for limit in x.dtype.limits)
+    function, neutral = {
+        Reduction.SUM: ("ADD", 0),
+        Reduction.MEAN: ("MEAN", 0),
+        Reduction.PROD: ("MUL", 1),
+        Reduction.MIN: ("MIN", most),
+        Reduction.MAX: ("MAX", least),
+    }[op.function]
+    fields: dict[str, Any] = {"length": x.shape[1], "step": x.strides[1], "parameters": block}
     emit_map(
         low,
-        "REDUCE_F32" if real else "REDUCE_INT",
+        opcode,
         y,
         x.without(1),
-        View.dense(start, dtype, ()),
-        function=function_code(
-            {"SUM": "ADD", "PROD": "MUL"}.get(op.function.name, op.function.name)
-        ),
-        parameters=parameters.clamp(op.finish)
-        if real
-        else parameters.arithmetic(op.finish, y.dtype, Align(op.x_zero)),
-        length=x.shape[1],
-        step=x.strides[1],
+        View.scalar(neutral, dtype),
+        function=function_code(function),
+        **fields,
     )
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
-from motevm.compiler.steps import Ref
+import numpy as np
+
+from motevm.compiler.steps import Ref, stored
 from motevm.isa import DType, Extent, Shape, TensorType
-from motevm.isa.extents import largest
+from motevm.isa.extents import is_static, largest
 
 
 def dense_strides(shape: Shape, element_bytes: Extent) -> Shape:
@@ -32,6 +34,14 @@ class View:
     @staticmethod
     def dense(ref: Ref, dtype: DType, shape: Shape) -> View:
         return View(ref, dtype, shape, dense_strides(shape, dtype.size))
+
+    @staticmethod
+    def scalar(value: float, dtype: DType) -> View:
+        return View.dense(stored(np.array(value, dtype.numpy).tobytes()), dtype, ())
+
+    @property
+    def is_static(self) -> bool:
+        return is_static((*self.shape, *self.strides, self.ref.offset))
 
     @property
     def is_dense(self) -> bool:
