@@ -1,26 +1,14 @@
 /* The primitives that wide/vectors.h lists, in AVX2.
  *
  * Products are taken in 16 bits, since the instruction that multiplies bytes saturates. */
-#include <immintrin.h>
+#include "common.h"
 
 enum { MOTE_TILE_SUMS = 12 };
 
 typedef int16_t mote_staged;
 
-/* Both roundings are one 64-bit offset, which also holds the zero point. */
-typedef struct {
-    uint32_t bias[MOTE_LANES];
-    int32_t multiplier[MOTE_LANES];
-    int32_t even_offset[MOTE_LANES], odd_offset[MOTE_LANES]; /* of int64 */
-    int32_t shift[MOTE_LANES];                               /* the right shift, less 1 */
-} mote_lane_constants;
-
 MOTE_INLINE __m128i load_8(const void *at) {
     return _mm_loadl_epi64(at);
-}
-
-MOTE_INLINE __m128i load_16(const void *at) {
-    return _mm_loadu_si128(at);
 }
 
 MOTE_INLINE __m256i load_32(const void *at) {
@@ -55,11 +43,6 @@ MOTE_INLINE void mote_add_wide_taps(mote_words sums[2], const uint8_t *a, const 
                                     const int16_t *low_w, const int16_t *high_w) {
     sums[0] += pair_products(_mm_unpacklo_epi8(load_16(a), load_16(b)), low_w);
     sums[1] += pair_products(_mm_unpackhi_epi8(load_16(a), load_16(b)), high_w);
-}
-
-/* Only negative results tell a tie away from zero from a tie upwards, and a ReLU has none. */
-MOTE_INLINE bool mote_minds_sign(const mote_range *range) {
-    return !range->rounds_once && range->zero_point > range->low;
 }
 
 MOTE_INLINE __m256i odd_lanes(__m256i x) {

@@ -2,23 +2,11 @@
  *
  * VNNI multiplies unsigned bytes by signed ones, so inputs are staged 128 higher and the packer
  * takes that out of the bias. Its sums wrap and never saturate. */
-#include <immintrin.h>
+#include "../avx2/common.h"
 
 enum { MOTE_TILE_SUMS = 24 };
 
 typedef uint8_t mote_staged;
-
-/* Both roundings are one 64-bit offset, which also holds the zero point. */
-typedef struct {
-    uint32_t bias[MOTE_LANES];
-    int32_t multiplier[MOTE_LANES];
-    int32_t even_offset[MOTE_LANES], odd_offset[MOTE_LANES]; /* of int64 */
-    int32_t shift[MOTE_LANES];                               /* the right shift, less 1 */
-} mote_lane_constants;
-
-MOTE_INLINE __m128i load_16(const void *at) {
-    return _mm_loadu_si128(at);
-}
 
 MOTE_INLINE __m512i load_64(const void *at) {
     return _mm512_loadu_si512(at);
@@ -54,11 +42,6 @@ MOTE_INLINE void mote_add_wide_taps(mote_words sums[2], const uint8_t *a, const 
                                     const int16_t *low_w, const int16_t *high_w) {
     sums[0] = mote_add_taps(sums[0], a, b, low_w);
     sums[1] = mote_add_taps(sums[1], a + MOTE_LANES, b + MOTE_LANES, high_w);
-}
-
-/* Only negative results tell a tie away from zero from a tie upwards, and a ReLU has none. */
-MOTE_INLINE bool mote_minds_sign(const mote_range *range) {
-    return !range->rounds_once && range->zero_point > range->low;
 }
 
 MOTE_INLINE __m512i odd_lanes(__m512i x) {
