@@ -40,9 +40,6 @@ mote_gemm_kernel mote_gemm_s8;
  * MOTE_GEMV_RESULT_BYTES is 2, it can also give int16: rounded twice, with no zero point and no
  * clamp. */
 mote_gemm_kernel mote_gemv_s8;
-#ifndef MOTE_HAS_GEMV
-enum { MOTE_GEMV_PANEL_BYTES = MOTE_GEMM_PANEL_BYTES, MOTE_GEMV_RESULT_BYTES = 1 };
-#endif
 
 /* dot.c: adds the products of one row with a block of four channels, laid out as
  * [depth / MOTE_DOT_DEPTH][4][MOTE_DOT_DEPTH]. */
@@ -59,11 +56,9 @@ int32_t mote_dot_s8(const int8_t *a, int32_t a_zero, const int8_t *b, int32_t b_
 mote_gemm_kernel mote_gemm_s8_any, mote_gemm_s8_w16, mote_gemm_s16, mote_gemm_s16_w16;
 
 /* gemm_f32.c. A block of MOTE_LANES channels is their biases, their scales and
- * [depth][MOTE_LANES] weights, padded to 8 bytes. Parameters: mote_clamp. */
+ * [depth][MOTE_LANES] weights, padded to 8 bytes. It takes up to MOTE_FLOAT_ROWS rows at once.
+ * Parameters: mote_clamp. */
 mote_gemm_kernel mote_gemm_f32, mote_gemm_f32_w16, mote_gemm_f32_w8;
-#ifndef MOTE_HAS_LANES
-enum { MOTE_LANES = MOTE_BLOCK };
-#endif
 
 /* ---- Windows: `pixels` dense results, each from one pixel at every tap ---- */
 

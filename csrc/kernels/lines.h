@@ -17,7 +17,7 @@ typedef struct {
 typedef mote_status mote_line_function(const mote_line *line);
 
 /* Where there are vectors, a dense line gets a loop of its own, which the compiler vectorises. */
-#ifdef MOTE_HAS_LANES
+#ifdef MOTE_VECTORIZES
 #define MOTE_DENSE_LINE(Y, is_dense, operands, expression)        \
     if (y_step == sizeof(Y) && (is_dense)) {                      \
         for (size_t i = 0, count = line->count; i < count; i++) { \

@@ -1,8 +1,6 @@
 /* Float products in tiles of four rows by four channels: a vector of sums for each row. */
 #include "floats.h"
 
-enum { TILE_ROWS = 4 };
-
 typedef struct {
     float bias[MOTE_BLOCK], scale[MOTE_BLOCK];
 } header;
@@ -54,7 +52,7 @@ typedef struct {
 #define FOUR_ROWS(step) step(0) step(1) step(2) step(3)
 #define ROW(row) [sums##row] "=&w"(sums[row]), [x##row] "+&r"(x##row)
 
-/* Defines a function that sums one block for 1 or TILE_ROWS rows. */
+/* Defines a function that sums one block for 1 or MOTE_FLOAT_ROWS rows. */
 #define SUMS(name, weight_bytes)                                                            \
     MOTE_INLINE void name(mote_floats *sums, const uint8_t *x0, uint32_t stride,            \
                           uint32_t rows, const void *w, uint32_t depth) {                   \
@@ -94,7 +92,7 @@ MOTE_INLINE void tile(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32
     const uint8_t *block = job->weights;
     for (uint32_t c = 0; c < channels; c += MOTE_BLOCK) {
         const void *weights = block + sizeof(header);
-        mote_floats sums[TILE_ROWS];
+        mote_floats sums[MOTE_FLOAT_ROWS];
         if (size == 4)
             sum_floats(sums, x, x_stride, rows, weights, depth);
         else if (size == 2)
@@ -111,8 +109,8 @@ MOTE_INLINE void tile(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32
 MOTE_INLINE void multiply(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32_t rows,
                           uint32_t size) {
     uint32_t row = 0;
-    for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
-        tile(job, x + row * job->x_stride, y + row * job->y_stride, TILE_ROWS, size);
+    for (; row + MOTE_FLOAT_ROWS <= rows; row += MOTE_FLOAT_ROWS)
+        tile(job, x + row * job->x_stride, y + row * job->y_stride, MOTE_FLOAT_ROWS, size);
     for (; row < rows; row++)
         tile(job, x + row * job->x_stride, y + row * job->y_stride, 1, size);
 }

@@ -1,8 +1,6 @@
 /* Float products in tiles of four rows by four channels, whose sums all stay in registers. */
 #include "../kernels.h"
 
-enum { TILE_ROWS = 4 };
-
 typedef struct {
     float bias[MOTE_BLOCK], scale[MOTE_BLOCK];
 } header;
@@ -28,7 +26,7 @@ MOTE_INLINE void tile(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32
     const uint8_t *block = job->weights;
     for (uint32_t done = 0; done < job->channels; done += MOTE_BLOCK) {
         const void *weights = block + sizeof(header);
-        float sums[TILE_ROWS][MOTE_BLOCK], results[TILE_ROWS * MOTE_BLOCK];
+        float sums[MOTE_FLOAT_ROWS][MOTE_BLOCK], results[MOTE_FLOAT_ROWS * MOTE_BLOCK];
         MOTE_UNROLLED (uint32_t r = 0; r < rows; r++)
             MOTE_UNROLLED (uint32_t c = 0; c < MOTE_BLOCK; c++)
                 sums[r][c] = 0;
@@ -55,8 +53,8 @@ MOTE_INLINE void tile(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32
 MOTE_INLINE void multiply(const mote_gemm *job, const uint8_t *x, uint8_t *y, uint32_t rows,
                           uint32_t size) {
     uint32_t row = 0;
-    for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
-        tile(job, x + row * job->x_stride, y + row * job->y_stride, TILE_ROWS, size);
+    for (; row + MOTE_FLOAT_ROWS <= rows; row += MOTE_FLOAT_ROWS)
+        tile(job, x + row * job->x_stride, y + row * job->y_stride, MOTE_FLOAT_ROWS, size);
     for (; row < rows; row++)
         tile(job, x + row * job->x_stride, y + row * job->y_stride, 1, size);
 }

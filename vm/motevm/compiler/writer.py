@@ -57,7 +57,7 @@ class Writer:
         states: dict[State, Buffer],
         state_bytes: int,
     ) -> Image:
-        self._vector_bytes = 4 * family.tiles.get("LANES", 0)
+        self._vector_bytes = 4 * family.tiles["LANES"]
         code, listing = self._code()
         table = b"".join(
             self._entry(*row) for row in zip(entries, self._plans, self._starts, strict=False)
@@ -162,7 +162,7 @@ class Writer:
 
     def _store(self, data: bytes) -> int:
         if data not in self._constants:
-            if len(data) > 8 * self._vector_bytes > 0:  # so that no vector straddles cache lines
+            if len(data) > 8 * self._vector_bytes:  # so that no vector straddles cache lines
                 end = aligned(self._code_end) + len(self._pool)
                 self._pool += bytes(-end % self._vector_bytes)
             self._constants[data] = aligned(self._code_end) + len(self._pool)

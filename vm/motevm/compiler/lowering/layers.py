@@ -135,7 +135,7 @@ def _conv(low: Lowering, op: isa.Conv, y: Tensor) -> None:
         packed = pack_depthwise(Filters.of(op, weights), low.family)
         fields = {"weights": packed.weights, "parameters": packed.parameters}
         make = partial(_window_record, low, packed.opcode, fields, op.x_zero)
-        _emit_layer(low, g, make, low.family.tiles.get("WINDOW_PIXELS", 1))
+        _emit_layer(low, g, make, low.family.tiles["WINDOW_PIXELS"])
     else:
         work = Buffer(0)
         low.emit(_group_records(low, op, weights, g.for_speed(), work), [g.y.base.buffer, work])

@@ -116,20 +116,16 @@ def pack_dense(filters: Filters, family: Family, is_vector: bool = False) -> Pac
     tiles, weights = family.tiles, filters.weights
     if filters.x_dtype == FLOAT32:
         suffix = {FLOAT32.numpy: "", FLOAT16.numpy: "_W16", INT8.numpy: "_W8"}[weights.dtype]
-        lanes, rows = (tiles["LANES"], tiles["GEMM_ROWS"]) if "LANES" in tiles else (_BLOCK, 4)
+        lanes, rows = tiles["LANES"], tiles["FLOAT_ROWS"]
         bias, scale = (
             blocks_of(side.astype("<f4"), lanes) for side in (filters.bias, filters.scale)
         )
         packed = _side_by_side(bias, scale, blocks_of(weights, lanes).swapaxes(1, 2))
         return Packed(f"CONV_F32{suffix}", packed, parameters.clamp(filters.finish), rows=rows)
-    fast = filters.fast(tiles.get("GEMV_RESULT_BYTES", 1) if is_vector else 1)
+    fast = filters.fast(tiles["GEMV_RESULT_BYTES"] if is_vector else 1)
     if fast and (data := family.pack_gemm(fast)):
         if is_vector:
-            sizes = (
-                tiles["GEMM_DEPTH"],
-                tiles.get("GEMV_PANEL_BYTES", tiles["GEMM_PANEL_BYTES"]),
-                1,
-            )
+            sizes = (tiles["GEMM_DEPTH"], tiles["GEMV_PANEL_BYTES"], 1)
             return Packed("MATVEC_S8", stored(data), _range(filters), *sizes)
         sizes = (tiles["GEMM_DEPTH"], tiles["GEMM_PANEL_BYTES"], tiles["GEMM_ROWS"])
         return Packed("CONV_S8", stored(data), _range(filters), *sizes)
