@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from motevm.compiler.image import Image
@@ -34,6 +37,19 @@ class Options:
         )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Linking makes many objects that live to its end, so scanning them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def link(program: Program, family_name: str, options: Options = Options()) -> Image:
     """Link for one kernel family. An open batch axis counts as 1."""
     family = find_family(family_name)
