@@ -16,17 +16,6 @@ typedef uint32_t __attribute__((aligned(1), may_alias)) mote_word;
     ".global " #name "\n.type " #name ",%function\n" #name ":\n"
 #define MOTE_ASM_END(name) ".size " #name ",.-" #name "\n.popsection\n"
 
-/* Bytes 0 and 2, or 1 and 3, as two int16. */
-MOTE_INLINE int32_t mote_even_bytes(uint32_t word) {
-    return __sxtb16((int32_t)word);
-}
-
-MOTE_INLINE int32_t mote_odd_bytes(uint32_t word) {
-    int32_t pair;
-    __asm__("sxtb16 %0, %1, ror #8" : "=r"(pair) : "r"(word));
-    return pair;
-}
-
 /* Of each pair of bytes, `if_at_least` where a >= b and `otherwise` elsewhere. */
 MOTE_INLINE uint32_t mote_select_bytes(uint32_t a, uint32_t b, uint32_t if_at_least,
                                        uint32_t otherwise) {
