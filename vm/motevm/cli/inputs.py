@@ -20,7 +20,8 @@ from motevm.files import read_file
 from motevm.isa import FLOAT32, Array, Machine
 from motevm.isa.extents import bounds, show_shape
 from motevm.program import Entry, Port
-from motevm.runtime.backend import default_sizes, sized
+from motevm.runtime.arguments import match_inputs
+from motevm.runtime.backend import AxisSizes, default_sizes, sized
 
 PixelRange = tuple[float, float] | None
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
@@ -187,3 +188,10 @@ def _laid_out(port: Port, picture: Image.Image) -> Array:
     if channel_axis is not None:
         array = np.moveaxis(array.reshape(height, width, channels), 2, channel_axis)
     return array.reshape((1,) * ones + array.shape)
+
+
+def given_or_sample(
+    entry: Entry, inputs: list[str] | None, pixels: tuple[float, float] | None
+) -> tuple[list[Array], AxisSizes]:
+    arrays = read_inputs(entry, inputs, pixels) if inputs else sample_inputs(entry)
+    return match_inputs(entry, arrays, {})

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import re
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, get_type_hints
 
 import typer
 
@@ -59,14 +61,17 @@ Pixels = Annotated[
 
 @dataclass(frozen=True)
 class Job:
-    """A model, and where and how to run it."""
+    """A model, and where and how to run it. Each field is an argument of every command."""
 
-    model: Path
-    target: str | None
-    board: str | None
-    optimize: str
-    ram_limit: str | None
-    shape: list[str] | None
+    model: Model
+    target: Target = None
+    board: Board = None
+    optimize: Optimize = "speed"
+    ram_limit: RamLimit = None
+    shape: Shape = None
+
+    def on_a_device(self) -> Job:
+        return self if self.target or self.board else replace(self, target="cortex-m4")
 
     @cached_property
     def program(self) -> Program:
@@ -106,6 +111,30 @@ class Job:
             ram_limit=self.options.ram_limit,
             board=self.board,
         )
+
+
+def _job_parameters() -> list[inspect.Parameter]:
+    hints = get_type_hints(Job, include_extras=True)
+    return [
+        p.replace(annotation=hints[name]) for name, p in inspect.signature(Job).parameters.items()
+    ]
+
+
+def with_shared_flags(
+    command: Callable[..., None], without: Collection[str]
+) -> Callable[..., None]:
+    """The command as typer wants it: with the fields of a Job in place of its first parameter."""
+    shared = _job_parameters()
+    model, *flags = (p for p in shared if p.name not in without)
+    _, *own = inspect.signature(command, eval_str=True).parameters.values()
+
+    def call(**given: Any) -> None:
+        fields = {p.name: given.pop(p.name) for p in (model, *flags)}
+        command(Job(**fields), **given)
+
+    call.__doc__ = command.__doc__
+    call.__signature__ = inspect.Signature([model, *own, *flags])  # type: ignore[attr-defined]
+    return call
 
 
 def parse_bytes(text: str) -> int:

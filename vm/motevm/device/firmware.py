@@ -17,6 +17,7 @@ from pathlib import Path
 
 from motevm import abi
 from motevm.compiler import Image
+from motevm.device.needs import Needs
 from motevm.device.targets import LINUX_REGION_BYTES, Device
 from motevm.device.tools import cross_tool, find_tool, run_tool
 from motevm.errors import MoteError
@@ -110,17 +111,8 @@ def tensor_message(array: Array) -> bytes:
     return struct.pack(f"<{rank}I", *array.shape, *[0] * (rank - array.ndim)) + array.tobytes()
 
 
-def _table(kind: str, role: str, opcodes: set[str]) -> str:
-    rows = "".join(
-        f"    [MOTE_OP_{name}] = {getattr(abi.opcodes()[name], role)},\n"
-        for name in sorted(opcodes)
-    )
-    return f"static {kind} *const {role}s[MOTE_OPCODES] = {{\n{rows}}};"
-
-
 def _model_source(image: Image, folder: Path) -> str:
-    dynamic = {listed.opcode for listed in image.listing if listed.is_dynamic}
-    opcodes = {listed.opcode for listed in image.listing} | ({"DYNAMIC"} if dynamic else set())
+    needs = Needs.of(image)
     paths = [
         json.dumps(json.dumps(str(folder / name), ensure_ascii=False), ensure_ascii=False)
         for name in ("image", "inputs")
@@ -129,13 +121,11 @@ def _model_source(image: Image, folder: Path) -> str:
 #include "core.h"
 #include "model.h"
 
-{_table("mote_handler", "handler", opcodes)}
 #ifdef MOTE_CHECKED
-{_table("mote_checker", "check", opcodes)}
+{needs.c_table("model_ops", checked=True)}
 #else
-{_table("mote_checker", "check", dynamic) if dynamic else "#define checks NULL"}
+{needs.c_table("model_ops", checked=False)}
 #endif
-const mote_ops model_ops = {{handlers, checks}};
 
 uint64_t model_arena[{image.arena_bytes // 8} + 3];
 

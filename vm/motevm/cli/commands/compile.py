@@ -1,0 +1,39 @@
+"""mote compile"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from motevm.cli.options import (
+    Job,
+)
+from motevm.errors import require
+from motevm.files import write_file
+from motevm.formats import save
+
+
+def command(
+    job: Job,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", help="A .mote or .masm; with --target, an .img.")
+    ],
+) -> None:
+    """Save a model as a program, or link it into an image for one target."""
+    has_target, wants_image = job.target or job.board, output.suffix.lower() == ".img"
+    if not (has_target or wants_image):
+        require(
+            job.ram_limit is None and job.optimize == "speed",
+            "memory is planned only in an image: add --target",
+        )
+        return save(job.program, output)
+    require(has_target, f"an image is for one target: add --target to write {output}")
+    require(wants_image, f"--target makes an image, so {output} must end in .img")
+    require(job.target != "emulator", "the emulator runs programs, not images")
+    image = job.image()
+    write_file(output, image.data)
+    print(
+        f"{output}: {len(image.data):,} bytes of flash; it needs {image.arena_bytes:,} bytes of RAM"
+    )
