@@ -1,40 +1,36 @@
-# Firmware for one board (MOTE_BOARD) with one kind of processor (MOTE_ARCHITECTURE).
+# By itself, this builds the core. Given that library as MOTE_CORE, it builds firmware:
 #
-# By itself it builds the core, `server` and `empty`. With MOTE_MODEL, a folder that holds a
-# generated model.c, it builds `once` and `checked` against the core library MOTE_CORE.
+#   MOTE_ARCHITECTURE   the folder with the start-up code
+#   MOTE_BOARD          the folder with the board's memory.ld
+#   MOTE_SOURCES        what Python generated (see runner/generated.h), and the user's Externs
+#   MOTE_INCLUDES       the folders of those Externs
 cmake_minimum_required(VERSION 3.20)
 project(firmware C)
 
+if(NOT MOTE_CORE)
+    add_subdirectory(../csrc core)
+    return()
+endif()
+
 set(CMAKE_C_STANDARD 99)
 set(CMAKE_EXECUTABLE_SUFFIX .elf)
-set(here ${CMAKE_CURRENT_SOURCE_DIR})
+include_directories(runner ../csrc/include ../csrc/vm ${MOTE_INCLUDES})
+add_compile_options(-Wall -Wextra -ffp-contract=off -ffunction-sections -fdata-sections)
+add_link_options(-Wl,--gc-sections)
+link_libraries(${MOTE_CORE} m)
 
-function(add_firmware name)
-    add_executable(${name})
-    target_include_directories(${name} PRIVATE runner ../csrc/include ../csrc/vm)
-    target_compile_options(${name} PRIVATE -Wall -Wextra -ffunction-sections -fdata-sections)
-    target_link_options(${name} PRIVATE -Wl,--gc-sections)
-    if(MOTE_ARCHITECTURE STREQUAL linux)
-        target_sources(${name} PRIVATE linux/board.c)
-        target_compile_definitions(${name} PRIVATE MOTE_REGION_BYTES=${MOTE_REGION_BYTES})
-        target_link_options(${name} PRIVATE -static)
-    else()
-        target_sources(${name} PRIVATE ${MOTE_ARCHITECTURE}/startup.c runner/board.c)
-        target_link_options(${name} PRIVATE -nostartfiles -Wl,--no-warn-rwx-segments
-                            -T${here}/boards/${MOTE_BOARD}/memory.ld -T${here}/runner/sections.ld)
-    endif()
-    target_sources(${name} PRIVATE ${ARGN})
-endfunction()
-
-if(MOTE_MODEL)
-    foreach(name once checked)
-        add_firmware(${name} runner/once.c runner/print.c ${MOTE_MODEL}/model.c)
-        target_link_libraries(${name} PRIVATE ${MOTE_CORE} m)
-    endforeach()
-    target_compile_definitions(checked PRIVATE MOTE_CHECKED)
+if(MOTE_ARCHITECTURE STREQUAL linux)
+    set(hosted linux/board.c)
+    add_compile_definitions(MOTE_REGION_BYTES=${MOTE_REGION_BYTES})
+    add_link_options(-static)
 else()
-    add_subdirectory(../csrc core)
-    add_firmware(server runner/server.c)
-    target_link_libraries(server PRIVATE mote)
-    add_firmware(empty runner/empty.c runner/print.c)
+    set(hosted ${MOTE_ARCHITECTURE}/startup.c runner/board.c)
+    add_link_options(-nostartfiles -Wl,--no-warn-rwx-segments -T${MOTE_BOARD}/memory.ld
+                     -T${CMAKE_CURRENT_SOURCE_DIR}/runner/sections.ld)
 endif()
+
+add_executable(empty ${hosted} runner/empty.c runner/print.c)
+add_executable(once ${hosted} runner/once.c runner/print.c ${MOTE_SOURCES})
+add_executable(checked ${hosted} runner/once.c runner/print.c ${MOTE_SOURCES})
+target_compile_definitions(checked PRIVATE MOTE_CHECKED)
+add_executable(server ${hosted} runner/server.c ${MOTE_SOURCES})

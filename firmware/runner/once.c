@@ -1,6 +1,6 @@
 /* Runs the built-in model once on its built-in input, prints the outputs, and exits. */
 #include "board.h"
-#include "model.h"
+#include "generated.h"
 #include "print.h"
 
 enum { UNTOUCHED = 0x6D6F7465, STACK_WATCHED_WORDS = 1024 };

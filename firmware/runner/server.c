@@ -9,7 +9,7 @@
  * part.
  */
 #include "board.h"
-#include "mote.h"
+#include "generated.h"
 
 enum { RESET = 1, RUN = 2 };
 enum { FAULT = 100, OVERRUN, TRACE };
@@ -41,8 +41,8 @@ static int guards_hold(void) {
 }
 
 static mote_status start(uint32_t *instruction) {
-    mote_status status = mote_check(board_model, (size_t)(board_model_end - board_model),
-                                    &mote_all_ops, instruction);
+    mote_status status =
+        mote_check(board_model, (size_t)(board_model_end - board_model), server_ops, instruction);
     if (status != MOTE_OK)
         return status;
     const size_t state = mote_state_bytes(board_model), scratch = mote_scratch_bytes(board_model);
@@ -55,7 +55,7 @@ static mote_status start(uint32_t *instruction) {
     /* The arena gets the same pattern, so that nothing can come to rely on zeros. */
     for (uint32_t *word = guards[0]; word < guards[2] + GUARD_WORDS; word++)
         *word = GUARD;
-    return mote_init(&vm, board_model, &mote_all_ops, guards[0] + GUARD_WORDS, state,
+    return mote_init(&vm, board_model, server_ops, guards[0] + GUARD_WORDS, state,
                      guards[1] + GUARD_WORDS, scratch);
 }
 

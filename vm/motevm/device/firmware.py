@@ -1,15 +1,11 @@
-"""Builds firmware with CMake. What does not depend on the model is built once and cached."""
+"""Builds firmware with CMake. What does not depend on a model is built once and cached."""
 
 from __future__ import annotations
 
-import fcntl
-import hashlib
-import json
 import os
-import shutil
 import struct
-import tempfile
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -17,92 +13,122 @@ from pathlib import Path
 
 from motevm import abi
 from motevm.compiler import Image
+from motevm.device.cache import cached, fingerprint
 from motevm.device.needs import Needs
 from motevm.device.targets import LINUX_REGION_BYTES, Device
-from motevm.device.tools import cross_tool, find_tool, run_tool
-from motevm.errors import MoteError
+from motevm.device.tools import cross_tool, find_tool, run_tool, work_folder
 from motevm.isa import Array
 
-_PRODUCTS = ("core/libmote.a", "server.elf", "empty.elf")
 
-
-def cache_folder() -> Path:
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "motevm"
-    return Path(os.environ.get("MOTE_CACHE") or default).absolute()
-
-
-def _cmake(device: Device, build: Path, targets: Sequence[str], **variables: str | Path) -> None:
+def _cmake(device: Device, work: Path, targets: Sequence[str], **variables: str | Path) -> Path:
     cmake, source = find_tool("cmake", "cmake make"), abi.source_folder("firmware")
     variables |= {
         "CMAKE_TOOLCHAIN_FILE": source / "toolchain.cmake",
         "MOTE_COMPILER": cross_tool(device, "gcc"),
         "MOTE_FLAGS": device.target.flags,
-        "MOTE_ARCHITECTURE": device.target.architecture.name,
         "MOTE_FAMILY": device.target.family,
-        "MOTE_BOARD": device.board.name,
     }
-    if device.target.architecture.is_linux:
-        variables["MOTE_REGION_BYTES"] = str(LINUX_REGION_BYTES)
-    run_tool(
-        [
-            cmake,
-            "-S",
-            source,
-            "-B",
-            build,
-            *(f"-D{name}={value}" for name, value in variables.items()),
-        ]
-    )
-    run_tool(
-        [cmake, "--build", build, "--parallel", str(os.cpu_count() or 1), "--target", *targets]
-    )
+    build, jobs = work / "build", str(os.cpu_count() or 1)
+    definitions = [f"-D{name}={value}" for name, value in variables.items()]
+    inside = {"TMPDIR": str(work)}  # so that a compiler that is killed leaves nothing elsewhere
+    run_tool([cmake, "-S", source, "-B", build, *definitions], inside)
+    run_tool([cmake, "--build", build, "--parallel", jobs, "--target", *targets], inside)
+    return build
 
 
-def _fingerprint(device: Device) -> str:
-    digest = hashlib.sha256(
-        f"{device}{run_tool([cross_tool(device, 'gcc'), '--version'])}".encode()
-    )
-    csrc = abi.source_folder("csrc")
-    folders = [csrc / name for name in ("include", "vm", "ops", "kernels")]
-    files = [*csrc.glob("*.txt")]
-    files += [
-        path for folder in (*folders, abi.source_folder("firmware")) for path in folder.rglob("*")
-    ]
-    for path in sorted(filter(Path.is_file, files)):
-        digest.update(path.name.encode() + path.read_bytes())
-    return digest.hexdigest()[:16]
+def _files_in(*folders: Path) -> list[Path]:
+    return sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
 
 
 @cache
-def _cached_build(device: Device, root: Path) -> Path:
-    folder = root / f"{device.board.name}-{_fingerprint(device)}"
-    try:
-        if not folder.exists():
-            root.mkdir(parents=True, exist_ok=True)
-            with (root / f"{device.board.name}.lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not folder.exists():
-                    _build_common(device, folder)
-    except OSError as error:
-        raise MoteError(
-            f"cannot build in {root} (set MOTE_CACHE to move it): {error.strerror}"
-        ) from None
-    return folder
+def _core_key(compiler: str) -> str:
+    csrc, toolchain = abi.source_folder("csrc"), abi.source_folder("firmware") / "toolchain.cmake"
+    sources = [path for path in _files_in(csrc) if csrc / "python" not in path.parents]
+    return fingerprint(run_tool([compiler, "--version"]), files=[*sources, toolchain])
 
 
-def _build_common(device: Device, folder: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
-        build, products = Path(temporary) / "build", Path(temporary) / "products"
-        _cmake(device, build, ["server", "empty"])
-        products.mkdir()
-        for product in _PRODUCTS:
-            shutil.move(build / product, products)
-        products.rename(folder)
+@cache
+def _runner_key() -> str:
+    return fingerprint(files=_files_in(abi.source_folder("firmware")))
+
+
+def _core(device: Device) -> Path:
+    """libmote.a, which the boards of one target share."""
+    key = fingerprint(device.target, _core_key(cross_tool(device, "gcc")))
+    folder = cached(
+        device.target.name, key, lambda work: [_cmake(device, work, ["mote"]) / "core/libmote.a"]
+    )
+    return folder / "libmote.a"
+
+
+def build(
+    device: Device, work: Path, names: Sequence[str], generated: str, user_files: Sequence[Path]
+) -> list[Path]:
+    """The .elf of each named firmware of firmware/CMakeLists.txt, with `generated` C in it."""
+
+    def listed(paths: Iterable[Path]) -> str:
+        return ";".join(dict.fromkeys(str(path.absolute()) for path in paths))
+
+    (work / "generated.c").write_text(f'#include "core.h"\n#include "generated.h"\n\n{generated}')
+    is_linux = device.target.architecture.is_linux
+    folder = _cmake(
+        device,
+        work,
+        names,
+        MOTE_CORE=_core(device),
+        MOTE_ARCHITECTURE=device.target.architecture.name,
+        MOTE_BOARD="" if is_linux else device.board.folder,
+        MOTE_REGION_BYTES=str(LINUX_REGION_BYTES),
+        MOTE_SOURCES=listed([work / "generated.c", *(p for p in user_files if p.suffix == ".c")]),
+        MOTE_INCLUDES=listed(path.parent for path in user_files),
+    )
+    return [folder / f"{name}.elf" for name in names]
+
+
+def ops_source(needs: Needs | None) -> str:
+    """C that defines `server_ops`: a checked table for `needs`, or for None every handler."""
+    table = needs.c_table("model_ops", checked=True) if needs else ""
+    chosen = "model_ops" if needs else "mote_all_ops"
+    return f"{table}\n\nconst mote_ops *const server_ops = &{chosen};\n"
+
+
+def _cached_firmware(device: Device, names: Sequence[str], needs: Needs | None) -> Path:
+    source, user_files = ops_source(needs), needs.user_files if needs else ()
+    # A user's C may include headers beside it that nobody listed.
+    files = [*user_files, *sorted({h for path in user_files for h in path.parent.glob("*.h")})]
+    if not device.target.architecture.is_linux:
+        files.append(device.board.folder / "memory.ld")
+    key = fingerprint(_core(device).parent.name, _runner_key(), source, files=files)
+    return cached(
+        f"{names[0]}-{device.board.name}",
+        key,
+        lambda work: build(device, work, names, source, user_files),
+    )
 
 
 def common_product(device: Device, name: str) -> Path:
     """server.elf, empty.elf or libmote.a."""
-    return _cached_build(device, cache_folder()) / name
+    if name == "libmote.a":
+        return _core(device)
+    return _cached_firmware(device, ["server", "empty"], None) / name
+
+
+def server_for(device: Device, needs: Needs) -> Path:
+    """The server with every handler or, if the user brought C files, one for just these needs."""
+    if not needs.user_files:
+        return common_product(device, "server.elf")
+    return _cached_firmware(device, ["server"], needs) / "server.elf"
+
+
+def model_section(work: Path, **contents: bytes) -> str:
+    """C that puts each of `contents` in the MODEL region, from its name to that name with _end."""
+    lines = ['.pushsection .model, \\"a\\"', ".balign 8"]
+    for name, content in contents.items():
+        file = f"{zlib.crc32(content):08x}-{name}"  # a compiler cache sees only the name
+        (work / file).write_bytes(content)
+        lines += [f".global {name}, {name}_end", f'{name}: .incbin \\"../{file}\\"']
+        lines.append(f"{name}_end:")
+    return "__asm__(" + "\n".join(f'"{line}\\n"' for line in [*lines, ".popsection"]) + ");\n"
 
 
 def tensor_message(array: Array) -> bytes:
@@ -111,37 +137,12 @@ def tensor_message(array: Array) -> bytes:
     return struct.pack(f"<{rank}I", *array.shape, *[0] * (rank - array.ndim)) + array.tobytes()
 
 
-def _model_source(image: Image, folder: Path) -> str:
-    needs = Needs.of(image)
-    paths = [
-        json.dumps(json.dumps(str(folder / name), ensure_ascii=False), ensure_ascii=False)
-        for name in ("image", "inputs")
-    ]
-    return f"""\
-#include "core.h"
-#include "model.h"
-
-#ifdef MOTE_CHECKED
-{needs.c_table("model_ops", checked=True)}
-#else
-{needs.c_table("model_ops", checked=False)}
-#endif
-
-uint64_t model_arena[{image.arena_bytes // 8} + 3];
-
-__asm__(".pushsection .model, \\"a\\"\\n.balign 8\\n"
-        ".global model_image, model_image_end, model_inputs\\n"
-        "model_image: .incbin " {paths[0]} "\\nmodel_image_end:\\n"
-        "model_inputs: .incbin " {paths[1]} "\\n.popsection");
-"""
-
-
 @dataclass(frozen=True)
 class Firmware:
     """Files that last as long as the `built` block."""
 
     once: Path
-    checked: Path  # the same, with the image check; built only on request
+    checked: Path | None = None  # the same, with the image check; built only on request
 
 
 @contextmanager
@@ -151,20 +152,20 @@ def built(
     """Firmware that links only the image's handlers, runs it once on `inputs`, and prints."""
     messages = b"".join(m + bytes(-len(m) % 4) for m in map(tensor_message, inputs))
     device.require_room(image, len(messages))
-    with tempfile.TemporaryDirectory(prefix="mote-") as temporary:
-        folder = Path(temporary)
-        (folder / "image").write_bytes(image.data)
-        (folder / "inputs").write_bytes(messages)
-        (folder / "model.c").write_text(_model_source(image, folder))
-        targets = ["once", "checked"] if checked else ["once"]
-        _cmake(
-            device,
-            folder / "build",
-            targets,
-            MOTE_MODEL=folder,
-            MOTE_CORE=common_product(device, "libmote.a"),
-        )
-        yield Firmware(folder / "build" / "once.elf", folder / "build" / "checked.elf")
+    needs = Needs.of(image)
+    with work_folder() as work:
+        source = f"""\
+#ifdef MOTE_CHECKED
+{needs.c_table("model_ops", checked=True)}
+#else
+{needs.c_table("model_ops", checked=False)}
+#endif
+
+uint64_t model_arena[{image.arena_bytes // 8} + 3];
+
+{model_section(work, model_image=image.data, model_inputs=messages)}"""
+        names = ["once", "checked"] if checked else ["once"]
+        yield Firmware(*build(device, work, names, source, needs.user_files))
 
 
 def code_bytes(device: Device, elf: Path) -> int:

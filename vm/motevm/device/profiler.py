@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import subprocess
 from collections import Counter
@@ -14,7 +15,7 @@ from motevm.device import firmware
 from motevm.device.session import Session
 from motevm.device.targets import ARM, Device
 from motevm.device.timing import TIMING_MODELS, Assembly, TimingModel
-from motevm.device.tools import cross_tool, qemu_command, run_tool
+from motevm.device.tools import TimedPipe, cross_tool, qemu_command, run_tool, started
 from motevm.errors import MoteError
 from motevm.isa import Array
 from motevm.isa.machine import INSTRUCTION_LIMIT
@@ -88,10 +89,10 @@ def _count(device: Device, elf: Path, order: list[int], result: Profile) -> None
     handlers = {at for name, at in disassembly.functions.items() if name.startswith("mote_op_")}
     command = qemu_command(device, elf, "-d", "in_asm,exec,nochain")
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE) as qemu:
-        assert qemu.stderr
+    with started(command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE) as qemu:
         try:
-            blocks = _executed(qemu.stderr, disassembly, timing)
+            log = io.BufferedReader(TimedPipe(qemu.stderr, "QEMU"), 2**16)
+            blocks = _executed(log, disassembly, timing)
             previous = next(blocks)
             while (block := next(blocks)).start != entry:
                 previous = block
@@ -104,8 +105,6 @@ def _count(device: Device, elf: Path, order: list[int], result: Profile) -> None
                 result.cycles[position] += previous.cycles + refill * (block.start != previous.end)
         except StopIteration:
             raise MoteError("the firmware stopped before its inference ended") from None
-        finally:
-            qemu.kill()
     if not timing:
         result.cycles.clear()
 
@@ -119,6 +118,7 @@ def profile(device: Device, image: Image, inputs: Sequence[Array]) -> Profile:
     finally:
         session.close()
     with firmware.built(device, image, inputs, checked=True) as files:
+        assert files.checked
         plain, checked = (firmware.code_bytes(device, elf) for elf in (files.once, files.checked))
         stack_bytes = int(run_tool(qemu_command(device, files.once)).split()[-1])
         result = Profile(plain, checked - plain, stack_bytes)

@@ -17,9 +17,10 @@ import numpy as np
 
 from motevm import abi
 from motevm.compiler import Image
-from motevm.device.firmware import common_product, tensor_message
+from motevm.device.firmware import server_for, tensor_message
+from motevm.device.needs import Needs
 from motevm.device.targets import Device
-from motevm.device.tools import TIMEOUT_SECONDS, qemu_command
+from motevm.device.tools import qemu_command, timeout_seconds
 from motevm.errors import MoteError
 from motevm.isa import Array
 
@@ -30,7 +31,7 @@ _FAULT, _OVERRUN, _TRACE = 100, 101, 102
 class Session:
     def __init__(self, device: Device, image: Image) -> None:
         device.require_room(image)
-        command = qemu_command(device, common_product(device, "server.elf"))
+        command = qemu_command(device, server_for(device, Needs.of(image)))
         self.image = image
         folder = Path(tempfile.mkdtemp(prefix="mote-"))
         (folder / "image").write_bytes(image.data)
@@ -104,9 +105,9 @@ class Session:
         received, poll = bytearray(), select.poll()
         poll.register(self._qemu.stdout, select.POLLIN)
         while len(received) < size:
-            if not poll.poll(1000 * TIMEOUT_SECONDS):
+            if not poll.poll(1000 * timeout_seconds()):
                 self.close()
-                raise MoteError(f"the device gave no answer in {TIMEOUT_SECONDS} s")
+                raise MoteError(f"the device gave no answer in {timeout_seconds()} s")
             if not (piece := os.read(self._qemu.stdout.fileno(), size - len(received))):
                 raise self._lost()
             received += piece

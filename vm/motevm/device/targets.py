@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from motevm import abi
 from motevm.compiler import Image, Options, link
@@ -91,10 +92,14 @@ class Board:
     machine: str  # QEMU's arguments
     family: str | None = None  # where it can run faster kernels than its whole target can
 
+    @property
+    def folder(self) -> Path:
+        return abi.source_folder("firmware") / "boards" / self.name
+
     def memory(self, region: str) -> range:
         if TARGETS[self.target].architecture.is_linux:
             return range(LINUX_REGION_BYTES)
-        script = (abi.source_folder("firmware") / "boards" / self.name / "memory.ld").read_text()
+        script = (self.folder / "memory.ld").read_text()
         found = re.search(rf"{region} .*ORIGIN = (\w+), LENGTH = (\d+)K", script)
         assert found, f"{self.name} has no {region}"
         return range(int(found[1], 0), int(found[1], 0) + 1024 * int(found[2]))

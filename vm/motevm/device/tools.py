@@ -1,16 +1,34 @@
-"""Runs the outside programs that a device needs."""
+"""Runs the outside programs that a device needs, and leaves none of them behind."""
 
 from __future__ import annotations
 
+import io
+import os
+import select
 import shutil
+import signal
 import subprocess
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 from motevm.device.targets import Device
-from motevm.errors import MoteError
+from motevm.errors import MoteError, require
 
-TIMEOUT_SECONDS = 900
+_DEFAULT_TIMEOUT = "900"
+
+
+def timeout_seconds() -> float:
+    """How long a tool may take, or QEMU stay silent."""
+    text = os.environ.get("MOTE_TIMEOUT") or _DEFAULT_TIMEOUT
+    is_number = text.replace(".", "", 1).isdecimal()
+    require(
+        is_number and 0 < float(text) <= 1e6,
+        f"MOTE_TIMEOUT must be a number of seconds, up to a million, not '{text}'",
+    )
+    return float(text)
 
 
 def find_tool(name: str, packages: str) -> str:
@@ -27,32 +45,97 @@ def cross_tool(device: Device, name: str) -> str:
 
 
 def qemu_command(device: Device, firmware: Path, *options: str) -> list[str]:
-    architecture = device.target.architecture
+    """The board's UART goes nowhere, unless `options` has a -serial."""
+    architecture, board = device.target.architecture, device.board
+    require(board.machine, f"QEMU does not emulate board {board.name}; name its serial port")
     qemu = find_tool(architecture.qemu, architecture.qemu_package)
-    command = [qemu, *device.board.machine.split(), *options]
+    command = [qemu, *board.machine.split(), *options]
     if not architecture.is_linux:
         command += ["-display", "none", "-monitor", "none", "-serial", "none"]
         command += ["-semihosting-config", "enable=on,target=native", "-kernel"]
     return [*command, str(firmware)]
 
 
-def run_tool(command: Sequence[str | Path]) -> str:
-    """The program's output. Any failure is a MoteError that quotes it."""
-    name = Path(command[0]).name
+@contextmanager
+def work_folder() -> Iterator[Path]:
+    """A temporary folder. Failing to work in it, as on a full disk, is a MoteError."""
     try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        raise MoteError(f"{name} gave no answer in {TIMEOUT_SECONDS} s") from None
+        with tempfile.TemporaryDirectory(prefix="mote-") as folder:
+            yield Path(folder)
     except OSError as error:
-        raise MoteError(f"cannot run {name}: {error.strerror}") from None
-    if done.returncode:
-        tail = "\n".join((done.stderr or done.stdout).strip().splitlines()[-20:])
-        raise MoteError(f"{name} failed with exit code {done.returncode}:\n{tail}")
-    return done.stdout
+        raise MoteError(
+            f"cannot write temporary files (set TMPDIR to move them): {error.strerror}"
+        ) from None
+
+
+@contextmanager
+def started(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """A process that ends with the block, as does every process that it has started.
+
+    They form a group under a shell that waits on a pipe from us and then kills the group, so they
+    end even if we are killed.
+    """
+    keeper = ["/bin/sh", "-c", "read _; kill -s KILL 0"]
+    with ExitStack() as stack:
+        try:
+            leader = subprocess.Popen(keeper, stdin=subprocess.PIPE, process_group=0)
+            stack.enter_context(leader)
+            process = subprocess.Popen(command, process_group=leader.pid, bufsize=0, **options)
+            stack.enter_context(process)
+        except OSError as error:
+            raise MoteError(f"cannot run {Path(command[0]).name}: {error.strerror}") from None
+        stack.callback(os.killpg, leader.pid, signal.SIGKILL)
+        yield process
+
+
+def _silence(name: str) -> MoteError:
+    return MoteError(
+        f"{name} gave no answer in {timeout_seconds():g} s; set MOTE_TIMEOUT to wait longer"
+    )
+
+
+def run_tool(command: Sequence[str | Path], environment: Mapping[str, str] = {}) -> str:
+    """The program's output. Any failure is a MoteError that quotes it."""
+    name, pipe = Path(command[0]).name, subprocess.PIPE
+    with started(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=pipe,
+        stderr=pipe,
+        env={**os.environ, **environment},
+    ) as tool:
+        try:
+            streams = tool.communicate(timeout=timeout_seconds())
+        except subprocess.TimeoutExpired:
+            raise _silence(name) from None
+    output, complaint = (stream.decode(errors="replace") for stream in streams)
+    if tool.returncode:
+        tail = "\n".join((complaint or output).strip().splitlines()[-20:])
+        raise MoteError(f"{name} failed with exit code {tool.returncode}:\n{tail}")
+    return output
+
+
+class TimedPipe(io.RawIOBase):
+    """One end of a pipe to a tool, which raises a MoteError where it would wait for ever."""
+
+    def __init__(self, pipe: IO[bytes] | None, tool: str) -> None:
+        assert pipe
+        self._descriptor, self._tool = pipe.fileno(), tool
+        self._milliseconds, self._poll = 1000 * timeout_seconds(), select.poll()
+        self._poll.register(pipe, select.POLLIN if pipe.readable() else select.POLLOUT)
+        os.set_blocking(self._descriptor, False)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._wait()
+        return os.readv(self._descriptor, [buffer])
+
+    def write(self, data: Any) -> int:
+        self._wait()
+        return os.write(self._descriptor, data)
+
+    def _wait(self) -> None:
+        if not self._poll.poll(self._milliseconds):
+            raise _silence(self._tool)

@@ -1,8 +1,10 @@
-/* What a generated model.c defines. */
-#ifndef MODEL_H
-#define MODEL_H
+/* What the C that Python writes for a firmware defines. */
+#ifndef GENERATED_H
+#define GENERATED_H
 
 #include "mote.h"
+
+/* ---- For `once` ---- */
 
 extern const mote_ops model_ops;
 extern const uint8_t model_image[], model_image_end[];
@@ -12,5 +14,9 @@ extern const uint32_t model_inputs[];
 
 /* Room for a guard, the state, a guard, the scratch and a guard. */
 extern uint64_t model_arena[];
+
+/* ---- For the servers ---- */
+
+extern const mote_ops *const server_ops;
 
 #endif
