@@ -99,7 +99,7 @@ REFUSALS = [
     ("run digits.tflite half.npy", "half.npy: it is not a whole NumPy file"),
     ("run digits.tflite half.png", "half.png: it is not a whole picture"),
     ("run digits.tflite short.bin", "it has 5 bytes"),
-    ("run digits.tflite 7.png 7.png", "too many inputs"),
+    ("bench digits.tflite 7.png 7.png", "too many inputs"),
     ("run digits.tflite 7.png -o no/folder.npz", "cannot write no/folder.npz"),
     ("run digits.tflite 7.png --target z80", "no target 'z80'"),
     ("run digits.tflite 7.png --target cortex-m4 --board microbit", "runs cortex-m0plus"),

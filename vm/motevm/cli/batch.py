@@ -1,41 +1,70 @@
-"""`mote run` on a whole data set: arrays with one more leading axis than the model's inputs."""
+"""Runs a model on every sample of a data set."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 
+import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from motevm.cli.inputs.reading import Sample, about
+from motevm.cli.options import Job
 from motevm.isa import Array
-from motevm.isa.extents import bounds, show_shape
-from motevm.program import Entry, Port
-from motevm.runtime import VM
-from motevm.runtime.arguments import Arrays
+from motevm.program import Entry
+from motevm.runtime.arguments import match_inputs
+
+_BATCH_BYTES = 2**25
+
+# The samples of each input.
+DataSet = Sequence[Sequence[Sample]]
 
 
-def is_batch(entry: Entry, arrays: Sequence[Array]) -> bool:
-    return bool(arrays) and all(map(_holds_samples, entry.inputs, arrays))
-
-
-def _holds_samples(port: Port, array: Array) -> bool:
-    """Along an extra axis, or along a batch axis that the model has fixed at 1."""
-    if array.ndim == len(port.shape) > 0 and port.shape[0] == 1 and len(array) > 1:
-        array = array[:, None]
-    sizes = zip(map(bounds, port.shape), array.shape[1:], strict=False)
-    return array.ndim == len(port.shape) + 1 and all(a <= size <= b for (a, b), size in sizes)
-
-
-def run_batch(vm: VM, arrays: Sequence[Array], entry: str | None) -> Arrays:
-    console = Console(stderr=True)
+def run_data_set(job: Job, entry: Entry, data: DataSet) -> list[Sequence[Array]]:
+    """For each output, its value for each sample. A model's state starts afresh with each file."""
+    has_state = bool(job.program.states)
+    batches = _batches(entry, data, has_state)
+    first = next(batches)  # so that a bad file is refused before any firmware is built
+    results: list[list[Array]] = [[] for _ in entry.outputs]
+    console, total = Console(stderr=True), len(data[0]) if data else 1
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Running", total=len(arrays[0]))
-        return vm.run_batch(
-            *arrays, entry=entry, progress=lambda done, _: bar.update(task, completed=done)
-        )
+    quiet = total == 1 or not console.is_terminal
+    with job.vm() as vm, Progress(*columns, console=console, disable=quiet) as bar:
+        if total == 1:
+            return [[values] for values in vm.run(*first[1][0], entry=entry.name)]
+        task = bar.add_task("Running", total=total)
+        for start, runs in chain([first], batches):
+
+            def advance(done: int, _: int, start: int = start) -> None:
+                bar.update(task, completed=start + done)
+
+            if has_state and data[0][start].index == 0:
+                vm.reset()
+            inputs = map(np.stack, zip(*runs, strict=True))
+            outputs = vm.run_batch(*inputs, entry=entry.name, progress=advance)
+            for result, values in zip(results, outputs, strict=True):
+                result.extend(values[at, ...] for at in range(len(values)))
+    return list(results)
 
 
-def print_batch(port: Port, values: Array) -> None:
-    shape = show_shape(values.shape[1:])
-    print(f"{port.name}: {len(values):,} results of {port.tensor.dtype} {shape}")
+def _batches(entry: Entry, data: DataSet, by_file: bool) -> Iterator[tuple[int, list[list[Array]]]]:
+    """Consecutive runs whose inputs have the same shapes, each with the number of its first."""
+    runs: list[list[Array]] = []
+    start = 0
+    for at, samples in enumerate(zip(*data, strict=True)):
+        arrays = [sample.load() for sample in samples]
+        if len(samples) > 1:  # the message names the input, which tells the file
+            arrays, _ = match_inputs(entry, arrays, {})
+        else:
+            with about(samples[0].file):
+                arrays, _ = match_inputs(entry, arrays, {})
+        if runs and (
+            (by_file and samples[0].index == 0)
+            or [x.shape for x in arrays] != [x.shape for x in runs[0]]
+            or len(runs) * sum(x.nbytes for x in arrays) > _BATCH_BYTES
+        ):
+            yield start, runs
+            start, runs = at, []
+        runs.append(arrays)
+    yield start, runs or [[]]

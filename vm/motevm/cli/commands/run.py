@@ -2,64 +2,94 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
+import os
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
-from motevm.cli import batch, reports
-from motevm.cli.inputs import read_inputs
-from motevm.cli.options import (
-    Inputs,
-    Job,
-    Pixels,
-)
+from motevm.cli.batch import run_data_set
+from motevm.cli.inputs import flags, read_data_set
+from motevm.cli.inputs.labels import expected_classes
+from motevm.cli.inputs.reading import Reading
+from motevm.cli.options import Job, Pixels
+from motevm.cli.results.classes import Results, find_classifier, judge
+from motevm.cli.results.saving import FORMATS
+from motevm.cli.results.text import print_results
 from motevm.errors import require
 from motevm.files import write_file
-from motevm.isa import Array
-from motevm.runtime.arguments import match_inputs
 
 
 def command(
     job: Job,
-    inputs: Inputs = None,
+    inputs: flags.Samples = None,
     output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Save the outputs as .npz.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", help="Save the outputs as .npz, or as .csv with a row a sample."
+        ),
     ] = None,
     entry: Annotated[
         str | None, typer.Option(metavar="NAME", help="An entry point other than the first.")
     ] = None,
+    labels: flags.Labels = None,
+    expect: flags.Expect = None,
+    fit: flags.Fitting = None,
     pixels: Pixels = None,
+    mean: flags.Mean = None,
+    std: flags.Std = None,
+    columns: flags.Columns = None,
+    hop: flags.Hop = None,
+    rate: flags.Rate = None,
 ) -> None:
-    """Run a model once and print its top classes. Float input is quantised by the model's scale.
+    """Run a model on pictures, sensor tables, sounds or arrays, and print its top classes.
 
-    Arrays with one more leading axis are a data set: every sample runs, and -o saves the results.
+    A folder, several files, a long recording or an array with one more leading axis is a data set:
+    every sample runs, and with expected labels the accuracy is reported. Real values are quantised
+    by the model's scale.
     """
-    require(
-        not output or output.suffix.lower() == ".npz", f"outputs are saved as .npz, not as {output}"
+    suffix = output.suffix.lower() if output else ".npz"
+    require(suffix in FORMATS, f"outputs are saved as .npz or .csv, not as {output}")
+    expect_file = Path(expect) if expect and os.path.isfile(expect) else None  # noqa: PTH113
+    reading = Reading(
+        pixels=pixels,
+        fit=fit,
+        mean=flags.parse_numbers("--mean", mean),
+        std=flags.parse_numbers("--std", std),
+        hop=hop,
+        columns=columns,
+        rate=rate,
+        label_column=None if expect_file else expect,
+        by_sample=bool(labels or expect or suffix == ".csv"),
+        not_samples=tuple(Path(name) for name in (labels, expect) if name),
     )
     chosen = job.program.entry(entry)
-    arrays = read_inputs(chosen, inputs or [], pixels)
-    if not (is_batch := batch.is_batch(chosen, arrays)):
-        arrays, _ = match_inputs(chosen, arrays, {})
-    with job.vm() as vm:
-        results = batch.run_batch(vm, arrays, entry) if is_batch else vm.run(*arrays, entry=entry)
+    classifier = find_classifier(chosen, labels)
+    require(classifier or not expect, "--expect: no output is a list of scores or a class")
+    data = read_data_set(chosen, inputs or [], reading)
+    samples = data[0] if data else []
     if output:
-        write_file(
-            output, _npz({port.name: x for port, x in zip(chosen.outputs, results, strict=True)})
-        )
-    for port, values in zip(chosen.outputs, results, strict=True):
-        (batch.print_batch if is_batch else reports.print_output)(port, values)
+        _refuse_to_overwrite(output, {*reading.not_samples, *(s.file for s in chain(*data))})
+    if classifier and classifier.is_chance and not (labels or expect):
+        classifier = None  # one real number is as likely a measurement
+    expected = (
+        expected_classes(data, classifier.classes, expect_file, reading) if classifier else None
+    )
+
+    outputs = run_data_set(job, chosen, data)
+    if classifier and not classifier.fits(outputs[classifier.position]):
+        require(not (labels or expect), f"output '{classifier.port.name}' is not one class a run")
+        classifier = None
+    verdicts = judge(classifier, outputs[classifier.position], expected) if classifier else None
+    results = Results(chosen, samples, outputs, verdicts)
+    if output:
+        write_file(output, FORMATS[suffix](results))
+    print_results(results)
 
 
-def _npz(arrays: dict[str, Array]) -> bytes:
-    # np.savez would take an output named "file" for its own argument.
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.save(member, array)
-    return content.getvalue()
+def _refuse_to_overwrite(output: Path, inputs: set[Path]) -> None:
+    require(
+        os.path.realpath(output) not in map(os.path.realpath, inputs),
+        f"-o {output} would overwrite one of the inputs",
+    )

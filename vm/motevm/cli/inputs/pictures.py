@@ -1,0 +1,134 @@
+"""Pictures, at the size and in the layout and scale of an input."""
+
+from __future__ import annotations
+
+import io
+import math
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from motevm.cli.inputs.reading import Fit, Reading, Sample, about
+from motevm.cli.inputs.values import normalised, stored
+from motevm.cli.inputs.windows import sample_extents
+from motevm.errors import MoteError, require
+from motevm.files import read_file
+from motevm.isa import Array
+from motevm.isa.extents import Shape, bounds, show_shape
+from motevm.program import Port
+
+_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
+_FILTER = Image.Resampling.BILINEAR
+
+
+def read_picture(port: Port, path: Path, reading: Reading) -> list[Sample]:
+    return [Sample(path, partial(_load, port, path, reading))]
+
+
+def _load(port: Port, path: Path, reading: Reading) -> Array:
+    with about(path):
+        picture = _opened(read_file(path))
+        shape, channel_axis = _layout(port, picture)
+        height, width = (size for axis, size in enumerate(shape) if axis != channel_axis)
+        channels = shape[channel_axis]
+        resized = _resized(_converted(picture, channels), (width, height), reading.fit)
+        pixels = np.asarray(resized, np.float64).reshape(height, width, -1)
+        if pixels.shape[2] != channels:  # deep grey, which Pillow cannot turn into colour
+            pixels = np.dstack([pixels, pixels, pixels, np.full_like(pixels, 255)])[..., :channels]
+        values = np.moveaxis(_scaled(port, pixels, reading), 2, channel_axis)
+        if _is_flat(port, picture):
+            shape = [values.size]
+        elif len(_picture_extents(port)) == 2:
+            shape = [height, width]
+        return values.reshape([1] * (len(port.shape) - len(shape)) + shape)
+
+
+def _opened(content: bytes) -> Image.Image:
+    try:
+        return ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    except Image.DecompressionBombError as error:
+        raise MoteError(f"the picture is too large: {error}") from None
+    except (OSError, ValueError, SyntaxError):
+        raise MoteError(
+            "it is not a whole picture, nor named .npy, .npz, .bin, .csv or .wav"
+        ) from None
+
+
+def _picture_extents(port: Port) -> Shape:
+    """Without the leading axes that may be 1."""
+    shape = port.shape
+    while (
+        len(shape) > 2 and bounds(shape[0])[0] <= 1 and (len(shape) > 3 or shape[2] not in _MODES)
+    ):
+        shape = shape[1:]
+    return shape
+
+
+def _is_flat(port: Port, picture: Image.Image) -> bool:
+    """Whether the input is one row with a value for each pixel, as a perceptron's is."""
+    return port.shape[-1:] == (math.prod(picture.size),) and len(sample_extents(port)) == 1
+
+
+def _layout(port: Port, picture: Image.Image) -> tuple[list[int], int]:
+    """The sizes of the two sides and the channels, in the input's order, and the channels' axis."""
+    if _is_flat(port, picture):
+        return [picture.height, picture.width, 1], 2
+    extents = _picture_extents(port)
+    if len(extents) == 2 and 1 not in extents:
+        extents = (*extents, 1)
+    channel_axis = next((a for a in (2, 0) if len(extents) == 3 and extents[a] in _MODES), None)
+    if channel_axis is None:
+        raise MoteError(
+            f"input '{port.name}' has shape {show_shape(port.shape)}, which is not a picture's"
+        )
+    own = [picture.height, picture.width]
+    own.insert(channel_axis, 1)
+    limits = zip(own, map(bounds, extents), strict=True)
+    return [int(min(max(size, least), most)) for size, (least, most) in limits], channel_axis
+
+
+def _converted(picture: Image.Image, channels: int) -> Image.Image:
+    """With values from 0 to 255. Deep grey becomes floats, since convert() would clip it."""
+    if picture.mode[0] in "IF":
+        deep, white = np.asarray(picture), 1 if picture.mode == "F" else 2**16 - 1
+        require(
+            deep.min() >= 0 and deep.max() <= white,
+            f"its pixels run from {deep.min():g} to {deep.max():g}, not within 0 to {white};"
+            " save the values as .npy",
+        )
+        return Image.fromarray((deep / (white / 255)).astype(np.float32))
+    if picture.has_transparency_data:
+        picture = picture.convert("RGBA")
+        *colours, alpha = (np.ptp(np.asarray(band)) for band in picture.split())
+        require(
+            channels == 4 or any(colours) or not alpha,
+            "it is drawn only in its transparency, which the model does not take;"
+            " save it on a background",
+        )
+    return picture.convert(_MODES[channels])
+
+
+def _resized(picture: Image.Image, size: tuple[int, int], fit: Fit | None) -> Image.Image:
+    if fit == Fit.CROP:
+        return ImageOps.fit(picture, size, _FILTER)
+    if fit == Fit.PAD:
+        try:
+            return ImageOps.pad(picture, size, _FILTER, color="black")
+        except ValueError:
+            raise MoteError("it is so narrow that --fit pad leaves nothing of it") from None
+    return picture.resize(size, _FILTER)
+
+
+def _scaled(port: Port, pixels: Array, reading: Reading) -> Array:
+    dtype = port.tensor.dtype
+    if not (reading.pixels or reading.normalises) and dtype.is_integer and dtype.size <= 2:
+        low, high = dtype.limits
+        return np.asarray(np.rint(low + pixels * (high - low) / 255), port.dtype)
+    require(
+        reading.pixels or max(reading.mean or [0]) <= 1,
+        "--mean is above 1, but pixels are taken as 0 to 1; add --pixels 0 255",
+    )
+    black, white = reading.pixels or (0, 1)
+    return stored(port, normalised(black + pixels * (white - black) / 255, reading), reading)

@@ -1,0 +1,85 @@
+"""How files are to be read, and the samples that come of it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+
+from motevm.cli.reports import printable
+from motevm.errors import MoteError
+from motevm.isa import Array
+
+PixelRange = tuple[float, float] | None
+
+
+class Fit(StrEnum):
+    STRETCH = "stretch"
+    CROP = "crop"
+    PAD = "pad"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the flags of the same names say. One that was not given is None."""
+
+    pixels: PixelRange = None
+    fit: Fit | None = None
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
+    hop: int | None = None
+    columns: str | None = None
+    rate: int | None = None
+    label_column: str | None = None
+    by_sample: bool = False  # an array along an open batch axis is many samples, not one run
+    not_samples: tuple[Path, ...] = ()  # files with another role, which may lie among the samples
+    _noted: set[str] = field(default_factory=set)
+    rates_seen: set[int] = field(default_factory=set)
+
+    @property
+    def normalises(self) -> bool:
+        return bool(self.mean or self.std)
+
+    def note(self, text: str) -> None:
+        """Say how a file was understood: once, however many files are like it."""
+        if text not in self._noted:
+            self._noted.add(text)
+            print(f"note: {printable(text)}", file=sys.stderr)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One input's values for one run. They load late, so a data set need not fit in memory."""
+
+    file: Path
+    load: Callable[[], Array]
+    index: int = 0  # among the samples of its file
+    place: str = ""  # where in the file it starts, such as "line 12"
+    label: str = ""  # from a label column
+    folders: tuple[str, ...] = ()  # from the folder that was given down to the file
+
+    @property
+    def name(self) -> str:
+        return f"{self.file}, {self.place}" if self.place else str(self.file)
+
+
+@contextmanager
+def about(path: Path) -> Iterator[None]:
+    """Make the refusals within name the file."""
+    try:
+        yield
+    except MoteError as error:
+        named = str(error).startswith((f"cannot read {path}", f"{path}: "))
+        raise MoteError(printable(str(error) if named else f"{path}: {error}")) from None
+
+
+def listed(names: Sequence[object], most: int = 8) -> str:
+    shown = names if len(names) <= most else [*names[: most - 2], "...", names[-1]]
+    return ", ".join(map(str, shown))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

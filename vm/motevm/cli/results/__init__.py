@@ -1,0 +1,1 @@
+"""What `mote run` makes of a model's outputs: classes, accuracy, text and files."""
