@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DIGITS := examples/digits
 CORE := CMakeLists.txt $(shell find csrc -type f)
-C_FILES = $(shell find csrc firmware tests -name '*.[ch]')
+C_FILES = $(shell find csrc examples firmware tests -name '*.[ch]')
 FUZZ_SECONDS ?= 60
 
 .PHONY: venv system demo test lint format sanitize fuzz bench clean
@@ -62,7 +62,7 @@ fuzz: venv
 	mkdir -p build/fuzz/corpus
 	clang -g -O1 -std=c99 -Wall -Wextra -Werror -fsanitize=fuzzer,address,undefined \
 	    -fno-sanitize-recover=all -Icsrc/include -Icsrc/vm -Icsrc/kernels/portable \
-	    tests/fuzz/image.c csrc/vm/*.c csrc/ops/*.c csrc/kernels/portable/*.c -o build/fuzz/image
+	    tests/fuzz/image.c csrc/vm/*.c csrc/ops/*.c csrc/externs/*.c csrc/kernels/portable/*.c -o build/fuzz/image
 	PYTHONPATH=tests $(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
 	cd build/fuzz && ./image corpus -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -print_final_stats=1
 

@@ -17,7 +17,7 @@ function(add_mote_library library family)
         # A comparison that might trap keeps a clamp's loop from being vectorised.
         list(APPEND flags_${family} -ftree-vectorize -fno-trapping-math)
     endif()
-    file(GLOB sources CONFIGURE_DEPENDS ${csrc}/vm/*.c ${csrc}/ops/*.c)
+    file(GLOB sources CONFIGURE_DEPENDS ${csrc}/vm/*.c ${csrc}/ops/*.c ${csrc}/externs/*.c)
     set(taken)
     foreach(folder ${folders})
         file(GLOB kernels CONFIGURE_DEPENDS ${csrc}/kernels/${folder}/*.c)

@@ -11,6 +11,7 @@
 #ifndef MOTE_H
 #define MOTE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -33,12 +34,14 @@ typedef enum {
     MOTE_BAD_CHECKSUM,    /* damaged */
     MOTE_BAD_INSTRUCTION, /* an instruction failed its check */
     MOTE_MISSING_HANDLER, /* the image needs an instruction that this firmware left out */
+    MOTE_MISSING_EXTERN,  /* the image calls an Extern that the table lacks */
     MOTE_BAD_ARENA,       /* the state or the scratch is too small, or misaligned */
     MOTE_BAD_ARGUMENT,    /* no such entry, input, output or axis, or a size beyond its bounds */
     MOTE_OUT_OF_RANGE,    /* an index, or a window such as x[i:i+4] */
     MOTE_ZERO_STEP,       /* a slice's step */
     MOTE_BAD_SHAPE,       /* sizes known only at run time do not fit each other */
-    MOTE_LIMIT_REACHED    /* the run was stopped at the instruction limit */
+    MOTE_LIMIT_REACHED,   /* the run was stopped at the instruction limit */
+    MOTE_EXTERN_FAILED    /* an Extern reported a failure */
 } mote_status;
 
 typedef enum {
@@ -52,7 +55,9 @@ typedef enum {
     MOTE_COMPLEX64,
     MOTE_FLOAT16,
     MOTE_INT4, /* one to a byte */
-    MOTE_STRING
+    MOTE_STRING,
+    MOTE_UINT32,
+    MOTE_UINT64
 } mote_dtype;
 
 /* A view of an input or output. Elements are dense, in row-major order. */
@@ -69,6 +74,8 @@ typedef struct {
 
 typedef struct mote_vm mote_vm;
 typedef struct mote_ops mote_ops;
+typedef struct mote_extern mote_extern;
+struct mote_header;
 
 /* Called before each instruction. */
 typedef void (*mote_hook)(const mote_vm *vm, void *context);
@@ -80,6 +87,16 @@ struct mote_vm {
     mote_hook hook;
     void *context;
     uint32_t entry, current, next, executed, limit, tick;
+};
+
+/* What a VM can run. To add your own Externs, copy one and set `externs`. */
+struct mote_ops {
+    const mote_extern *const *externs; /* NULL, or a list that ends in NULL */
+
+    /* Private. */
+    const mote_extern *const *built_in;
+    mote_status (*const *handlers)(mote_vm *, const void *);
+    bool (*const *checks)(const struct mote_header *, const void *);
 };
 
 /* Every instruction's handler. A firmware for one model passes a smaller, generated table. */
@@ -130,6 +147,48 @@ void mote_set_hook(mote_vm *vm, mote_hook hook, void *context);
 uint32_t mote_instruction(const mote_vm *vm);
 
 const char *mote_status_text(mote_status status);
+
+/* ---- Externs: custom operators and delegates ---- */
+
+/* What one Extern instruction hands to its code. Each block is aligned to MOTE_ALIGNMENT. */
+typedef struct {
+    void *context;       /* the mote_extern's */
+    const void *options; /* in the image */
+    void *state;         /* this instruction's own; zeros at each reset */
+    void *scratch;       /* holds nothing from call to call */
+    uint32_t option_bytes, state_bytes, scratch_bytes;
+    uint32_t input_count, output_count;
+
+    /* Private. */
+    const mote_vm *vm;
+    const void *record;
+} mote_call;
+
+/* Each function returns MOTE_OK. Anything else ends the run: as it is if MOTE_OUT_OF_RANGE or
+ * MOTE_BAD_SHAPE, and otherwise as MOTE_EXTERN_FAILED. */
+struct mote_extern {
+    const char *name;
+    mote_status (*init)(const mote_call *call); /* NULL, or called at each reset, without tensors */
+    mote_status (*invoke)(const mote_call *call);
+    void *context;
+};
+
+/* Inputs must not be written. Outputs overlap nothing, and must be written in full. */
+mote_status mote_call_input(const mote_call *call, uint32_t index, mote_tensor *tensor);
+mote_status mote_call_output(const mote_call *call, uint32_t index, mote_tensor *tensor);
+
+/* A delegate's options: one block of the image, which these point into. Each list ascends. */
+typedef struct {
+    const uint32_t *nodes;            /* the instructions that the call replaces */
+    const uint32_t *inputs, *outputs; /* tensor numbers, in the order of the call's tensors */
+    const void *blob;                 /* the delegate's own bytes, aligned to MOTE_ALIGNMENT */
+    uint32_t node_count, input_count, output_count, blob_bytes;
+} mote_subset;
+
+mote_status mote_call_subset(const mote_call *call, mote_subset *subset);
+
+/* After MOTE_MISSING_EXTERN from mote_check or mote_init: the name of the first that is missing. */
+const char *mote_missing_extern(const void *image, const mote_ops *ops);
 
 #ifdef __cplusplus
 }

@@ -22,6 +22,33 @@ typedef struct {
     uint16_t period, phase;
 } mote_schedule;
 
+/* ---- Externs ---- */
+
+typedef struct {
+    mote_ref data;
+    uint32_t room; /* the bytes that its shape may take */
+    uint32_t element_bytes;
+    uint8_t dtype, rank;
+    uint16_t run_time_axes; /* a bit for each axis whose `shape` is a ref to its extent */
+    uint32_t shape[MOTE_MAX_RANK];
+    float scale;
+    int32_t zero_point;
+} mote_operand;
+
+typedef struct {
+    mote_head head;
+    mote_ref name, options, state, scratch;
+    uint32_t option_bytes, state_bytes, scratch_bytes;
+    uint16_t input_count, output_count;
+    mote_operand operands[];
+} mote_external;
+
+/* A delegate's options. Its blob follows the numbers, at the next multiple of 8 bytes. */
+typedef struct {
+    uint32_t node_count, input_count, output_count, blob_bytes;
+    uint32_t numbers[];
+} mote_subset_head;
+
 /* ---- Run-time extents: programs for a small stack machine, in saturating int32 ---- */
 
 enum {

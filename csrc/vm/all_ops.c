@@ -12,4 +12,4 @@ static mote_checker *const checks[] = {
 #undef MOTE_OP
 };
 
-const mote_ops mote_all_ops = {handlers, checks};
+const mote_ops mote_all_ops = {NULL, mote_built_in_externs, handlers, checks};

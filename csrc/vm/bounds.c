@@ -21,6 +21,13 @@ bool mote_is_constant(const mote_header *image, mote_ref ref, uint64_t bytes, ui
     return ref >> MOTE_REGION_SHIFT == MOTE_IMAGE && mote_readable(image, ref, bytes, alignment);
 }
 
+bool mote_is_name(const mote_header *image, mote_ref name) {
+    for (; mote_is_constant(image, name, 1, 1); name++)
+        if (!*(const char *)mote_constant(image, name))
+            return true;
+    return false;
+}
+
 bool mote_is_record_start(const mote_header *image, uint32_t offset) {
     uint32_t at = sizeof(mote_header);
     while (at < offset && at < image->code_end)
@@ -30,9 +37,9 @@ bool mote_is_record_start(const mote_header *image, uint32_t offset) {
 
 uint32_t mote_dtype_bytes(uint32_t dtype) {
     static const uint8_t bytes[] = {
-        [MOTE_FLOAT32] = 4, [MOTE_INT8] = 1,  [MOTE_UINT8] = 1, [MOTE_INT16] = 2,
-        [MOTE_INT32] = 4,   [MOTE_INT64] = 8, [MOTE_BOOL] = 1,  [MOTE_COMPLEX64] = 8,
-        [MOTE_FLOAT16] = 2, [MOTE_INT4] = 1,
+        [MOTE_FLOAT32] = 4, [MOTE_INT8] = 1,  [MOTE_UINT8] = 1,  [MOTE_INT16] = 2,
+        [MOTE_INT32] = 4,   [MOTE_INT64] = 8, [MOTE_BOOL] = 1,   [MOTE_COMPLEX64] = 8,
+        [MOTE_FLOAT16] = 2, [MOTE_INT4] = 1,  [MOTE_UINT32] = 4, [MOTE_UINT64] = 8,
     };
     return dtype < sizeof bytes ? bytes[dtype] : 0;
 }

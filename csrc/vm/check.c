@@ -30,15 +30,8 @@ static bool code_is_whole(const mote_header *image) {
     return at == image->code_end && head && head->opcode == MOTE_OP_END;
 }
 
-static bool is_name(const mote_header *image, mote_ref name) {
-    for (; mote_is_constant(image, name, 1, 1); name++)
-        if (!*(const char *)mote_constant(image, name))
-            return true;
-    return false;
-}
-
 static bool port_fits(const mote_header *image, const mote_port *port) {
-    if (!is_name(image, port->name) || port->rank > MOTE_MAX_RANK ||
+    if (!mote_is_name(image, port->name) || port->rank > MOTE_MAX_RANK ||
         !mote_is_constant(image, port->extents, port->rank * sizeof(mote_extent), 4))
         return false;
     const mote_extent *extent = mote_constant(image, port->extents);
@@ -55,7 +48,7 @@ static bool port_fits(const mote_header *image, const mote_port *port) {
 
 static bool entry_fits(const mote_header *image, const mote_entry *entry) {
     uint64_t count = (uint64_t)entry->input_count + entry->output_count;
-    if (!is_name(image, entry->name) || !mote_is_record_start(image, entry->start) ||
+    if (!mote_is_name(image, entry->name) || !mote_is_record_start(image, entry->start) ||
         !mote_is_constant(image, entry->ports, count * sizeof(mote_port), 4))
         return false;
     for (const mote_port *port = mote_constant(image, entry->ports); count; count--)
@@ -100,5 +93,5 @@ mote_status mote_check(const void *bytes, size_t size, const mote_ops *ops, uint
         }
         at += head->bytes;
     }
-    return MOTE_OK;
+    return mote_missing_extern(image, ops) ? MOTE_MISSING_EXTERN : MOTE_OK;
 }

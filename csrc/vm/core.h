@@ -2,8 +2,6 @@
 #ifndef MOTE_CORE_H
 #define MOTE_CORE_H
 
-#include <stdbool.h>
-
 #include "../ops/records.h"
 
 enum {
@@ -25,10 +23,7 @@ typedef bool mote_checker(const mote_header *image, const void *record);
 #include "opcodes.def"
 #undef MOTE_OP
 
-struct mote_ops {
-    mote_handler *const *handlers;
-    mote_checker *const *checks; /* needed only by mote_check and DYNAMIC */
-};
+extern const mote_extern *const mote_built_in_externs[];
 
 static inline const mote_header *mote_header_of(const mote_vm *vm) {
     return (const mote_header *)vm->region[MOTE_IMAGE];
@@ -60,6 +55,7 @@ bool mote_writable(const mote_header *image, mote_ref ref, uint64_t bytes, uint3
 /* Readable, and in the image, so that it cannot change after it was checked. */
 bool mote_is_constant(const mote_header *image, mote_ref ref, uint64_t bytes, uint32_t alignment);
 
+bool mote_is_name(const mote_header *image, mote_ref name);
 bool mote_is_record_start(const mote_header *image, uint32_t offset);
 
 /* The bytes in one element, or 0 for a string or an unknown type. */

@@ -16,7 +16,7 @@ typedef uint32_t mote_ref;
 enum { MOTE_IMAGE, MOTE_STATE, MOTE_SCRATCH, MOTE_REGIONS };
 enum { MOTE_REGION_SHIFT = 30, MOTE_OFFSET_MASK = 0x3FFFFFFF };
 
-typedef struct {
+typedef struct mote_header {
     uint32_t magic;
     uint32_t abi;
     uint32_t checksum; /* CRC-32 of everything after this field */
@@ -27,6 +27,8 @@ typedef struct {
     uint32_t reset;                      /* the code that initialises the state */
     mote_ref entries;
     uint32_t entry_count;
+    mote_ref labels; /* where jumps, entries and the reset may start, in ascending order */
+    uint32_t label_count;
 } mote_header;
 
 typedef struct {

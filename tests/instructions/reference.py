@@ -19,7 +19,7 @@ FAMILIES = {
     "Movement": ("indexing", "movement"),
     "Arithmetic": ("elementwise", "reductions"),
     "Layers": ("layers", "imaging"),
-    "Control": ("control",),
+    "Control": ("control", "extern"),
 }
 
 

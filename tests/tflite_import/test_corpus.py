@@ -64,8 +64,3 @@ def test_keras_conv1d_runs_at_several_lengths():
 @pytest.mark.parametrize("name", ["tcn_causal_16x8", "grouped_odd_int8"])
 def test_no_space_to_batch_sandwich_is_left(name):
     assert "Dimshuffle" not in operations(motevm.load(CORPUS / "exported" / f"{name}.tflite"))
-
-
-def test_custom_operators_are_listed_together():
-    with pytest.raises(motevm.MoteError, match=r"(?s)SignalWindow: '.*SignalFilterBankLog: '"):
-        motevm.load(CORPUS / "public" / "audio_preprocessor_int8.tflite")

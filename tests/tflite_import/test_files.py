@@ -98,6 +98,8 @@ def test_every_unsupported_operator_is_listed_with_its_layers():
         f"  MyFilter: {names[1]}",
         f"  FLOOR on int32: {names[3]}",
         f"  CAST on float64: {names[4]}",
+        "  --fallback (fallback=True in Python) runs operators that motevm lacks in LiteRT or"
+        " TensorFlow, on the host",
     ]
 
 

@@ -1,5 +1,6 @@
 """motevm: a tiny bytecode VM for neural networks."""
 
+from motevm import custom, externs, fallback  # noqa: F401  (two of them register operators)
 from motevm.errors import MoteError
 from motevm.formats import load, save
 from motevm.isa import Dim
@@ -7,4 +8,4 @@ from motevm.program import Program
 from motevm.program.builder import Builder
 from motevm.runtime import VM
 
-__all__ = ["VM", "Builder", "Dim", "MoteError", "Program", "load", "save"]
+__all__ = ["VM", "Builder", "Dim", "MoteError", "Program", "custom", "load", "save"]

@@ -26,7 +26,7 @@ def _parse(*headers: str) -> cffi.FFI:
 
 @cache
 def declarations() -> cffi.FFI:
-    return _parse("include/mote.h", "vm/image.h", "ops/records.h")
+    return _parse("include/mote.h", "vm/image.h", "ops/records.h", "externs/options.h")
 
 
 def _enumerators(ffi: cffi.FFI) -> dict[str, int]:

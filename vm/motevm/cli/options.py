@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_type_hints
 
 import typer
 
+from motevm.cli.plugins import run_plugin
 from motevm.compiler import Image, Options
 from motevm.device import TARGETS, Device, find_device
 from motevm.errors import MoteError, require
@@ -30,7 +31,10 @@ Target = Annotated[
     str | None, typer.Option(metavar="T", help=f"host, emulator, {', '.join(TARGETS)}.")
 ]
 Board = Annotated[
-    str | None, typer.Option(metavar="B", help="A board other than the target's default.")
+    str | None,
+    typer.Option(
+        metavar="B", help="A board other than the target's default, or the folder of your own."
+    ),
 ]
 Optimize = Annotated[str, typer.Option(metavar="speed|ram", help="What to plan the memory for.")]
 RamLimit = Annotated[
@@ -43,11 +47,24 @@ Shape = Annotated[
         metavar="x=1,1..200,13", help="An input's shape; a..b is a run-time axis. Repeatable."
     ),
 ]
+Plugin = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE.py", help="Python that registers custom operators or delegates. Repeatable."
+    ),
+]
+Fallback = Annotated[
+    bool,
+    typer.Option(
+        "--fallback", help="Run operators that motevm lacks in their own framework, on the host."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
 Inputs = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="INPUT...", help=".npy, .npz, raw .bin or pictures: in order, or as NAME=FILE."
+        metavar="INPUT...",
+        help=".npy, .npz, raw .bin, pictures, .csv or .wav: in order, or as NAME=FILE.",
     ),
 ]
 Pixels = Annotated[
@@ -69,13 +86,17 @@ class Job:
     optimize: Optimize = "speed"
     ram_limit: RamLimit = None
     shape: Shape = None
+    plugin: Plugin = None
+    fallback: Fallback = False
 
     def on_a_device(self) -> Job:
         return self if self.target or self.board else replace(self, target="cortex-m4")
 
     @cached_property
     def program(self) -> Program:
-        return load(self.model, parse_shapes(self.shape))
+        for path in self.plugin or ():
+            run_plugin(path)
+        return load(self.model, parse_shapes(self.shape), fallback=self.fallback)
 
     @cached_property
     def device(self) -> Device | None:
@@ -83,9 +104,9 @@ class Job:
 
     @cached_property
     def options(self) -> Options:
-        return Options(
-            self.optimize, None if self.ram_limit is None else parse_bytes(self.ram_limit)
-        )
+        ram_limit = None if self.ram_limit is None else parse_bytes(self.ram_limit)
+        delegates = (d for path in self.plugin or () for d in run_plugin(path).get("DELEGATES", ()))
+        return Options(self.optimize, ram_limit, delegates=tuple(delegates))
 
     @property
     def target_name(self) -> str:
@@ -103,9 +124,9 @@ class Job:
                 raise
             raise MoteError(f"{error}; open axes were taken as 1, so try --shape") from None
 
-    def vm(self) -> VM:
+    def vm(self, program: Program | None = None) -> VM:
         return VM(
-            self.program,
+            program or self.program,
             self.target,
             self.optimize,
             ram_limit=self.options.ram_limit,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from motevm import abi, isa
+from motevm.compiler.externs import Linked
 from motevm.errors import MoteError
 from motevm.isa import Instruction, State
 from motevm.isa.extents import largest
@@ -38,6 +39,7 @@ class Image:
     scratch_bytes: int
     state_offsets: dict[State, int]
     listing: tuple[Listed, ...]
+    externs: dict[isa.Extern, Linked] = field(default_factory=dict)
 
     @property
     def arena_bytes(self) -> int:

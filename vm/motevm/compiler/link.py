@@ -5,8 +5,10 @@ from __future__ import annotations
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from motevm.compiler.delegation import Delegate, delegated
+from motevm.compiler.externs import Linker
 from motevm.compiler.image import Image
 from motevm.compiler.kernels import find_family
 from motevm.compiler.lowering import lower_entry, lower_reset
@@ -17,6 +19,8 @@ from motevm.compiler.steps import Area, Buffer
 from motevm.compiler.writer import Writer, state_layout
 from motevm.errors import MoteError, require
 from motevm.program import Program
+from motevm.program.externs import bound
+from motevm.program.shapes import for_device
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Options:
     ram_limit: int | None = None
     keep_inputs: bool = False  # so that a run can be repeated without filling them again
     passes: bool = True  # without them, only what lowering needs is rewritten
+    delegates: tuple[Delegate, ...] = ()
+    on_host: bool = False
 
     def __post_init__(self) -> None:
         require(
@@ -53,11 +59,18 @@ def _collector_paused() -> Iterator[None]:
 def link(program: Program, family_name: str, options: Options = Options()) -> Image:
     """Link for one kernel family. An open batch axis counts as 1."""
     family = find_family(family_name)
+    externs = Linker()
+    program = bound(program)
+    if options.delegates:
+        program = delegated(for_device(program), options.delegates, externs, options.on_host)
     program = prepare(program, family, options.passes)
     states = {
         state: Buffer(planned_bytes(state.initial.type), Area.STATE) for state in program.states
     }
-    entries = [lower_entry(entry, family, states, options.keep_inputs) for entry in program.entries]
+    entries = [
+        lower_entry(entry, family, states, externs, options.keep_inputs)
+        for entry in program.entries
+    ]
     words = [
         word.buffer for e in entries for port in e.inputs + e.outputs for word in port.sizes if word
     ]
@@ -70,8 +83,9 @@ def link(program: Program, family_name: str, options: Options = Options()) -> Im
             f"the model does not fit in {options.ram_limit:,} bytes of RAM: the least it needs is"
             f" {state_bytes + largest.scratch_bytes:,}, set by {_fullest(largest)}"
         )
-    plans.append(plan_memory(lower_reset(family, states), False, None))
-    return Writer(plans, state_offsets).image(program, family, entries, states, state_bytes)
+    plans.append(plan_memory(lower_reset(family, states, externs), False, None))
+    image = Writer(plans, state_offsets).image(program, family, entries, states, state_bytes)
+    return replace(image, externs=externs.linked)
 
 
 def _fullest(plan: Plan) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 import zlib
 from collections.abc import Sequence
 from typing import Any
@@ -67,6 +68,8 @@ class Writer:
         }
         mask = sum(1 << abi.opcodes()[name].number for name in used)
         scratch_bytes, c = max(plan.scratch_bytes for plan in self._plans), abi.constants()
+        labels = sorted({*self._starts, *self._labels.values()})
+        labels_at = self._store(struct.pack(f"<{len(labels)}I", *labels))
         entries_at = self._store(table)
         sizes = [aligned(self._code_end) + len(self._pool), state_bytes, scratch_bytes]
         for area, size in zip(Area, sizes, strict=True):
@@ -84,6 +87,8 @@ class Writer:
             "reset": self._starts[-1],
             "entries": entries_at,
             "entry_count": len(entries),
+            "labels": labels_at,
+            "label_count": len(labels),
         }
         data = (abi.pack("mote_header", header) + code).ljust(
             aligned(self._code_end), b"\0"

@@ -8,20 +8,33 @@ from pathlib import Path
 
 from motevm import abi
 from motevm.compiler import Image
+from motevm.errors import require
+from motevm.isa import Instruction
+from motevm.isa.custom import Operator
+from motevm.program.externs import externs_of, listed
 
 
 @dataclass(frozen=True)
 class Needs:
     opcodes: frozenset[str]
     dynamic: frozenset[str]  # the opcodes whose check runs with them
+    externs: tuple[str, ...] = ()  # the symbol of each mote_extern
     user_files: tuple[Path, ...] = ()  # the .c and .h files of the user's own Externs
 
     @staticmethod
     def of(*images: Image) -> Needs:
-        listing = [listed for image in images for listed in image.listing]
-        dynamic = frozenset(listed.opcode for listed in listing if listed.is_dynamic)
-        opcodes = frozenset(listed.opcode for listed in listing)
-        return Needs(opcodes | {"DYNAMIC"} if dynamic else opcodes, dynamic)
+        listing = [row for image in images for row in image.listing]
+        dynamic = frozenset(row.opcode for row in listing if row.is_dynamic)
+        opcodes = frozenset(row.opcode for row in listing)
+        operators = c_operators(*images)
+        return Needs(
+            opcodes | {"DYNAMIC"} if dynamic else opcodes,
+            dynamic,
+            tuple(operators),
+            tuple(
+                dict.fromkeys(f for operator in operators.values() for f in user_files(operator))
+            ),
+        )
 
     def c_table(self, symbol: str, checked: bool) -> str:
         """C that defines a mote_ops, given core.h. Only a `checked` one serves mote_check."""
@@ -31,7 +44,36 @@ class Needs:
         if checks:
             tables.append(_by_opcode("mote_checker", "check", symbol, checks))
             fields.append(f".checks = {symbol}_checks")
+        if self.externs:
+            declarations = "".join(f"extern const mote_extern {name};\n" for name in self.externs)
+            rows = "".join(f"&{name}, " for name in self.externs)
+            table = f"static const mote_extern *const {symbol}_externs[] = {{{rows}NULL}};"
+            tables.append(declarations + table)
+            fields.append(f".built_in = {symbol}_externs")
         return "\n\n".join([*tables, f"const mote_ops {symbol} = {{{', '.join(fields)}}};"])
+
+
+def c_operators(*images: Image) -> dict[str, Operator]:
+    """The images' operators, by their symbols. Any that only Python can run is refused."""
+    operators, lacking = {}, dict[str, list[Instruction]]()
+    for image in images:
+        for instruction, op in externs_of(image.program).items():
+            if symbol := image.externs[op].c_symbol:
+                operators[symbol] = image.externs[op].operator
+            else:
+                lacking.setdefault(op.name, []).append(instruction)
+    require(
+        not lacking,
+        f"on a device, these operators need a C implementation:{listed(lacking)}",
+    )
+    return operators
+
+
+def user_files(operator: Operator) -> tuple[Path, ...]:
+    files = tuple(Path(file).absolute() for file in operator.c_files)
+    for file in files:
+        require(file.is_file(), f"operator {operator.name}: its C file {file} is missing")
+    return files
 
 
 def _by_opcode(kind: str, role: str, symbol: str, opcodes: Iterable[str]) -> str:

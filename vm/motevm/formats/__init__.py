@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from motevm.errors import MoteError, require
+from motevm.fallback import require_no_fallback
 from motevm.program import Program
 from motevm.program.shapes import Shapes
 
@@ -15,10 +16,19 @@ READABLE = (".tflite", ".onnx", ".mote", ".masm")
 WRITABLE = (".mote", ".masm")
 
 
-def load(path: str | os.PathLike[str], shapes: Shapes | None = None) -> Program:
-    """Read a model. `shapes` sets its inputs' shapes, in input order or by name."""
+def load(
+    path: str | os.PathLike[str], shapes: Shapes | None = None, *, fallback: bool = False
+) -> Program:
+    """Read a model. `shapes` sets its inputs' shapes, in input order or by name.
+
+    With `fallback`, operators that motevm lacks run in their own framework, on the host.
+    """
     file = Path(path)
-    program: Program = _format(file, READABLE, "read").read(file, shapes)
+    reader = _format(file, READABLE, "read")
+    imports = file.suffix.lower() in (".tflite", ".onnx")
+    program: Program = reader.read(file, shapes, fallback) if imports else reader.read(file, shapes)
+    if not fallback:
+        require_no_fallback(program, file)
     return program
 
 

@@ -13,11 +13,14 @@ from motevm.isa.dtypes import (
     INT32,
     INT64,
     UINT8,
+    UINT32,
+    UINT64,
     Array,
     DType,
 )
 from motevm.isa.elementwise import Arithmetic, BinaryFunction, Select, TypeCvt, Unary, UnaryFunction
 from motevm.isa.extents import Dim, Extent, Scalar, Shape
+from motevm.isa.extern import Extern, Result
 from motevm.isa.imaging import Border, Grid, Resize, Sampling, WarpPerspective
 from motevm.isa.indexing import (
     Combine,
@@ -46,6 +49,8 @@ __all__ = [
     "INT64",
     "OPERATIONS",
     "UINT8",
+    "UINT32",
+    "UINT64",
     "Align",
     "ArgSort",
     "Arithmetic",
@@ -61,6 +66,7 @@ __all__ = [
     "Dim",
     "Dimshuffle",
     "Extent",
+    "Extern",
     "Fft",
     "Finish",
     "Grid",
@@ -80,6 +86,7 @@ __all__ = [
     "Rescale",
     "Reshape",
     "Resize",
+    "Result",
     "Rounding",
     "Sampling",
     "Scalar",

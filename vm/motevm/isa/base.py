@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from motevm.errors import MoteError, require
 from motevm.isa.dtypes import Array, DType
 from motevm.isa.extents import Extent, Scalar, Shape, Symbolic, bounds, leaves, show_shape
-from motevm.isa.tensors import Tensor, TensorType
+from motevm.isa.tensors import State, Tensor, TensorType
 
 if TYPE_CHECKING:
     from motevm.isa.machine import Machine
@@ -63,6 +63,10 @@ class Op(Part):
     def regions(self) -> list[Region]:
         return [item for item in self.contents if isinstance(item, Region)]
 
+    @property
+    def used_state(self) -> State | None:
+        return getattr(self, "state", None)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
@@ -77,6 +81,10 @@ class Instruction:
         return self.outputs[0]
 
     @property
+    def kind(self) -> str:
+        return type(self.op).__name__
+
+    @property
     def reads(self) -> list[Tensor]:
         """The operands, and the tensors whose elements set an extent or an index."""
         operands = self.op.operands
@@ -84,7 +92,7 @@ class Instruction:
         return operands + scalars_of([*operands, *self.outputs], extents)
 
     def __str__(self) -> str:
-        kind = type(self.op).__name__
+        kind = " ".join(filter(None, (self.kind, getattr(self.op, "name", ""))))
         return f"{kind} '{self.output.name}'" if self.outputs else kind
 
 

@@ -33,7 +33,8 @@ class DType:
 
     @property
     def is_integer(self) -> bool:
-        return self.numpy.kind in "iu"
+        """Whether instructions compute on it as one. uint32 and uint64 are only moved and cast."""
+        return self.numpy.kind == "i" or self == UINT8
 
     @property
     def is_string(self) -> bool:
@@ -63,8 +64,24 @@ COMPLEX64 = DType("complex64", "<c8", "COMPLEX64", "COMPLEX64", "float _Complex"
 FLOAT16 = DType("float16", "<f2", "FLOAT16", "FLOAT16", "uint16_t")
 INT4 = DType("int4", "i1", "INT4", "INT4", "int8_t")
 STRING = DType("string", "S1", "STRING", "STRING", "char")
+UINT32 = DType("uint32", "<u4", "UINT32", "UINT32", "uint32_t")
+UINT64 = DType("uint64", "<u8", "UINT64", "UINT64", "uint64_t")
 
-DTYPES = (FLOAT32, INT8, UINT8, INT16, INT32, INT64, BOOL, COMPLEX64, FLOAT16, INT4, STRING)
+WIDE_UNSIGNED = (UINT32, UINT64)
+DTYPES = (
+    FLOAT32,
+    INT8,
+    UINT8,
+    INT16,
+    INT32,
+    INT64,
+    BOOL,
+    COMPLEX64,
+    FLOAT16,
+    INT4,
+    STRING,
+    *WIDE_UNSIGNED,
+)
 INTEGERS = (INT8, UINT8, INT16, INT32, INT64)
 NUMBERS = (FLOAT32, *INTEGERS)
 INDICES = (INT32, INT64)

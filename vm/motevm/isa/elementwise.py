@@ -30,6 +30,7 @@ from motevm.isa.dtypes import (
     INTEGERS,
     NUMBERS,
     UINT8,
+    WIDE_UNSIGNED,
     Array,
     DType,
 )
@@ -277,7 +278,8 @@ class TypeCvt(Op):
 
     With a `scale` it dequantises, (x - x_zero) * scale, or quantises, finish(round(x / scale)).
     Between integers, a `finish` requantises x - x_zero. Otherwise it casts: integers wrap, and
-    floats are cut toward zero and saturate. Not-a-number converts as 0.
+    floats are cut toward zero and saturate. Not-a-number converts as 0. uint32 and uint64 are
+    cast only to and from integers.
     """
 
     x: Tensor
@@ -306,7 +308,8 @@ class TypeCvt(Op):
         plain = (*NUMBERS, BOOL)
         require(
             (source in (*plain, INT4) and dtype in plain)
-            or {source, dtype} in ({FLOAT32, FLOAT16}, {FLOAT32, COMPLEX64}),
+            or {source, dtype} in ({FLOAT32, FLOAT16}, {FLOAT32, COMPLEX64})
+            or ({source, dtype} <= {*INTEGERS, *WIDE_UNSIGNED}),
             f"there is no conversion from {source} to {dtype}",
         )
         return TensorType(dtype, self.x.shape)

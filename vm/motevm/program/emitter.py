@@ -154,7 +154,7 @@ class Emitter:
 
 def _is_pure(op: Op) -> bool:
     """Whether the result follows from the operands' values alone."""
-    return not isinstance(op, isa.ReadState | isa.WriteState) and not any(
+    return not isinstance(op, isa.ReadState | isa.WriteState | isa.Extern) and not any(
         isinstance(item, Region | Symbolic) or not is_static(item.shape) for item in op.contents
     )
 

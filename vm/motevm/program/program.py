@@ -13,12 +13,10 @@ from motevm.isa import (
     Dim,
     Instruction,
     Quantization,
-    ReadState,
     Region,
     Shape,
     State,
     Tensor,
-    WriteState,
 )
 from motevm.isa.extents import Compound
 from motevm.program.checker import check_region
@@ -106,8 +104,7 @@ class Program:
 
     @property
     def states(self) -> list[State]:
-        ops = (instruction.op for instruction in self.walk())
-        return list(dict.fromkeys(op.state for op in ops if isinstance(op, ReadState | WriteState)))
+        return list(dict.fromkeys(filter(None, (i.op.used_state for i in self.walk()))))
 
     def walk(self) -> Iterator[Instruction]:
         for entry in self.entries:

@@ -77,7 +77,7 @@ class Rewriter:
                 self.emitter.shared.update(taken)
                 return self.tensors.update(zip(instruction.outputs, taken, strict=True))
         op = map_contents(self.replacements.get(instruction, instruction.op), self._change)
-        if isinstance(op, isa.ReadState | isa.WriteState):
+        if isinstance(op, isa.ReadState | isa.WriteState | isa.Extern) and op.state:
             op = replace(op, state=self.states.get(op.state, op.state))
         self.emitter.layer = instruction.output.name if instruction.outputs else "t"
         replacement = next(filter(None, (rule(self.emitter, op) for rule in self.rules)), None)
@@ -149,7 +149,7 @@ def _prune(region: Region, live: set[Tensor]) -> Region:
     live.update(region.results, scalars_of(region.results))
     kept = []
     for instruction in reversed(region.instructions):
-        if live.isdisjoint(instruction.outputs) and not _writes_state(instruction.op):
+        if live.isdisjoint(instruction.outputs) and not _has_effects(instruction.op):
             continue
         if isinstance(instruction.op, isa.While):
             instruction = _without_dead_variables(instruction, live)
@@ -163,9 +163,9 @@ def _prune(region: Region, live: set[Tensor]) -> Region:
     return Region(region.parameters, tuple(reversed(kept)), region.results)
 
 
-def _writes_state(op: Op) -> bool:
+def _has_effects(op: Op) -> bool:
     inner = (instruction.op for region in op.regions for instruction in region.instructions)
-    return isinstance(op, isa.WriteState) or any(map(_writes_state, inner))
+    return isinstance(op, isa.WriteState | isa.Extern) or any(map(_has_effects, inner))
 
 
 def _without_dead_variables(instruction: Instruction, live: set[Tensor]) -> Instruction:

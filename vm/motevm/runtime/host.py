@@ -17,6 +17,7 @@ from motevm.program import Port, Program
 from motevm.program.rewrite import rewrite
 from motevm.runtime.backend import RAGGED, AxisSizes, Backend, sample_failure
 from motevm.runtime.cores import extension, host_family, usable_cores
+from motevm.runtime.externs import ExternTable
 
 _CACHE_LINE = 64
 
@@ -35,7 +36,7 @@ def host_image(
     program: Program, options: Options, sizes: AxisSizes, family: str | None = None
 ) -> Image:
     program = rewrite(program, axes=sizes) if sizes else program
-    return link(program, family or host_family(), replace(options, keep_inputs=True))
+    return link(program, family or host_family(), replace(options, keep_inputs=True, on_host=True))
 
 
 class Host(Backend):
@@ -45,8 +46,9 @@ class Host(Backend):
         self._run = self._lib.mote_run  # looking it up costs a tenth of a small model's run
         self._core, self._code = usable_cores()[image.family], _aligned_bytes(len(image.data))
         self._code[:] = np.frombuffer(image.data, np.uint8)
+        self._externs = ExternTable(image, self._core.ops)
         code, position = self._ffi.from_buffer(self._code), self._ffi.new("uint32_t *")
-        status = self._core.check(code, len(code), self._core.ops, position)
+        status = self._core.check(code, len(code), self._externs.ops, position)
         image.require_success(status, position[0])
         self._start()
 
@@ -57,7 +59,7 @@ class Host(Backend):
         code, state, scratch = map(self._ffi.from_buffer, (self._code, self.state, self._scratch))
         self._vm = self._ffi.new("mote_vm *")
         arena = state, len(state), scratch, len(scratch)
-        self._require(self._core.init(self._vm, code, self._core.ops, *arena))
+        self._require(self._core.init(self._vm, code, self._externs.ops, *arena))
         self._lib.mote_set_limit(self._vm, self._limit)
         self._entry = 0
         self._fixed_views: dict[tuple[int, bool], list[Array]] = {}
@@ -92,7 +94,9 @@ class Host(Backend):
         outputs = self.image.program.entries[0].outputs
         return self if all(is_static(port.shape) for port in outputs) else None
 
-    def twin(self) -> Host:
+    def twin(self) -> Host | None:
+        if self._externs.calls_user_code:  # which may not be ready for threads
+            return None
         twin = copy.copy(self)
         twin._start()
         return twin
@@ -122,6 +126,7 @@ class Host(Backend):
 
     def _require(self, status: int) -> None:
         if status:
+            self._externs.raise_failure()
             self.image.require_success(status, self._lib.mote_instruction(self._vm))
 
     def _views(self, entry: int, are_inputs: bool) -> list[Array]:

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from motevm.compiler import Options
 from motevm.isa import Array, Dim, State
 from motevm.program import Entry, Program
+from motevm.program.externs import bound
 from motevm.runtime.backend import AxisSizes, Backend, default_sizes
 from motevm.runtime.cores import host_family
 from motevm.runtime.host import Host, host_image, open_sizes
@@ -18,6 +19,7 @@ Sizes = tuple[tuple[Dim, int], ...]
 
 
 def on_host(program: Program, options: Options, limit: int) -> Backend:
+    program = bound(program)
     if any(axis.high is None for entry in program.entries for axis in entry.axes):
         return Relinking(program, options, limit)
     return Host(host_image(program, options, {}), limit)
@@ -84,7 +86,7 @@ class Relinking(Backend):
         # Another entry would take the state away from it.
         return self._host(0).settled() if len(self._sizes) == 1 else None
 
-    def twin(self) -> Host:
+    def twin(self) -> Host | None:
         return self._host(self._entry).twin()
 
     def run_samples(

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from motevm import abi
+from motevm.compiler.externs import Linker
 from motevm.compiler.kernels import Family
 from motevm.compiler.lowering.views import View, planned_bytes
 from motevm.compiler.steps import Area, Buffer, Record, Ref, Step, Token, refs_in, stored
@@ -39,9 +40,10 @@ def lowers(kind: type[Op]) -> Callable[[Callable[..., None]], Callable[..., None
 
 
 class Lowering:
-    def __init__(self, family: Family, states: dict[State, Buffer]) -> None:
+    def __init__(self, family: Family, states: dict[State, Buffer], externs: Linker) -> None:
         self.family = family
         self.states = states
+        self.externs = externs
         self.steps: list[Step] = []
         self.axes: dict[Dim, Ref] = {}
         self.origin: Instruction | None = None

@@ -23,6 +23,8 @@ from motevm.isa import (
     INT8,
     INT16,
     INT32,
+    UINT32,
+    UINT64,
     Align,
     Array,
     BinaryFunction,
@@ -44,9 +46,13 @@ def _by_byte(table: Array, dtype: DType) -> Array:
     return np.roll(table, dtype.limits[0])
 
 
-def _part(view: View, index: int) -> View:
-    """The real (0) or imaginary (1) floats of a complex view."""
-    return replace(view, ref=view.ref + index * FLOAT32.size, dtype=FLOAT32)
+def _part(view: View, index: int, half: DType = FLOAT32) -> View:
+    """The first (0) or second (1) half of each element, such as its real or imaginary float."""
+    return replace(view, ref=view.ref + index * half.size, dtype=half)
+
+
+def _signed(dtype: DType) -> DType:
+    return {UINT32: isa.INT32, UINT64: isa.INT64}.get(dtype, dtype)
 
 
 @lowers(isa.Unary)
@@ -199,12 +205,12 @@ def _convert(low: Lowering, op: isa.TypeCvt, output: Tensor) -> None:
     x = replace(x, dtype=INT8) if x.dtype == INT4 else x
     if x.dtype == COMPLEX64:
         return materialize(low, output, _part(x, 0))
-    if x.dtype == output.dtype and not op.finish:
+    if _signed(x.dtype) == _signed(output.dtype) and not op.finish:
         return low.alias(output, x.ref)
     y = low.allocate(output)
-    if y.dtype == COMPLEX64:
-        emit_copy(low, _part(y, 0), x)
-        emit_copy(low, _part(y, 1), View.scalar(0, FLOAT32))
+    if y.dtype == COMPLEX64 or (x.dtype == UINT32 and y.dtype.size == 8):
+        emit_copy(low, _part(y, 0, x.dtype), x)
+        emit_copy(low, _part(y, 1, x.dtype), View.scalar(0, x.dtype))
     elif FLOAT16 in (x.dtype, y.dtype):
         emit_elementwise(low, "WIDEN_F16" if x.dtype == FLOAT16 else "NARROW_F16", y, x)
     elif (x.dtype, y.dtype) == (FLOAT32, BOOL):
@@ -221,5 +227,6 @@ def _convert(low: Lowering, op: isa.TypeCvt, output: Tensor) -> None:
         )
         emit_elementwise(low, "QUANTIZE" if op.scale else "TRUNCATE", y, x, parameters=affine)
     else:
+        x, y = (replace(view, dtype=_signed(view.dtype)) for view in (x, y))
         block = parameters.arithmetic(op.finish, y.dtype, Align(op.x_zero))
         emit_elementwise(low, "UNARY_INT", y, x, parameters=block)

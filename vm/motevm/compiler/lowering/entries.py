@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from motevm.compiler.externs import Linker
 from motevm.compiler.kernels import Family
 from motevm.compiler.lowering.context import Lowering
 from motevm.compiler.lowering.control import state_view
+from motevm.compiler.lowering.externs import emit_init
 from motevm.compiler.lowering.maps import emit_copy
 from motevm.compiler.lowering.views import View, planned_bytes
 from motevm.compiler.steps import Area, Buffer, Record, Ref, Step, stored
@@ -39,9 +41,9 @@ def _size_word(low: Lowering) -> Ref:
 
 
 def lower_entry(
-    entry: Entry, family: Family, states: dict[State, Buffer], keep_inputs: bool
+    entry: Entry, family: Family, states: dict[State, Buffer], externs: Linker, keep_inputs: bool
 ) -> LoweredEntry:
-    low = Lowering(family, states)
+    low = Lowering(family, states, externs)
     low.axes = {axis: _size_word(low) for axis in entry.axes}
     inputs = [
         LoweredPort(
@@ -73,12 +75,14 @@ def _output(low: Lowering, port: Port) -> LoweredPort:
     return LoweredPort(port, view.ref, sizes)
 
 
-def lower_reset(family: Family, states: dict[State, Buffer]) -> list[Step]:
-    low = Lowering(family, states)
+def lower_reset(family: Family, states: dict[State, Buffer], externs: Linker) -> list[Step]:
+    low = Lowering(family, states, externs)
     for state in states:
         data, dtype = state.initial.array.tobytes(), state.initial.dtype
         first = data[: dtype.size]
         uniform = data == first * state.initial.array.size
         source = View.dense(stored(first), dtype, ()) if uniform else low.view(state.initial)
         emit_copy(low, state_view(low, state), source)
+    for op in externs.linked:
+        emit_init(low, op)
     return [*low.steps, _end([])]

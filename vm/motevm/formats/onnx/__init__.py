@@ -14,7 +14,7 @@ from motevm.program import Program
 from motevm.program.shapes import Shapes
 
 
-def read(path: Path, shapes: Shapes | None = None) -> Program:
+def read(path: Path, shapes: Shapes | None = None, fallback: bool = False) -> Program:
     try:
         import onnx  # noqa: F401
     except ImportError:
@@ -27,6 +27,6 @@ def read(path: Path, shapes: Shapes | None = None) -> Program:
 
     model = read_model(path)
     try:
-        return import_model(model, shapes)
+        return import_model(model, shapes, fallback)
     except MoteError as error:
         raise MoteError(f"cannot import {path}: {error}") from None

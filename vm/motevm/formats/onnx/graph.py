@@ -14,8 +14,10 @@ from onnx import GraphProto, NodeProto, TensorProto
 from motevm.errors import MoteError, require
 from motevm.formats.onnx import layout
 from motevm.formats.onnx.emitter import GraphEmitter
-from motevm.formats.onnx.model import decode_tensor
+from motevm.formats.onnx.externs import Externs, is_registered
+from motevm.formats.onnx.model import decode_tensor, subgraphs
 from motevm.formats.onnx.values import Value
+from motevm.isa.extents import is_static
 
 # A list is one of ONNX's sequences, which exist only at compile time.
 Result: TypeAlias = Value | list[Value]
@@ -114,9 +116,14 @@ class Scope:
     """The values of one graph, and those of the graphs around it."""
 
     def __init__(
-        self, e: GraphEmitter, graph: GraphProto, opset: int, outer: Scope | None = None
+        self,
+        e: GraphEmitter,
+        graph: GraphProto,
+        opset: int,
+        externs: Externs,
+        outer: Scope | None = None,
     ) -> None:
-        self.e, self.graph, self.opset = e, graph, opset
+        self.e, self.graph, self.opset, self.externs = e, graph, opset, externs
         self.producers: dict[str, Node] = {}
         self.values: ChainMap[str, Result | TensorProto] = (
             outer.values.new_child() if outer else ChainMap()
@@ -134,7 +141,7 @@ class Scope:
         names = [port.name for port in graph.input]
         require(len(names) == len(arguments), f"its graph must take {len(arguments)} inputs")
         layer = self.e.layer
-        results = Scope(self.e, graph, self.opset, self).run(
+        results = Scope(self.e, graph, self.opset, self.externs, self).run(
             dict(zip(names, arguments, strict=True))
         )
         self.e.layer = layer
@@ -161,11 +168,8 @@ class Scope:
     def _convert(self, proto: NodeProto) -> None:
         attributes = {a.name: _text(onnx.helper.get_attribute_value(a)) for a in proto.attribute}
         node = Node(self, proto, operator_name(proto), self.opset, attributes)
-        convert = OPERATORS[node.kind]
-        inputs = [self[name] if name else None for name in proto.input]
-        inspect.signature(convert).bind(node, *inputs)
         self.e.layer = node_name(proto) or proto.op_type
-        converted = convert(node, *inputs)
+        converted = self._results(node, [self[name] if name else None for name in proto.input])
         results = converted if isinstance(converted, tuple) else (converted,)
         for position, name in enumerate(proto.output):
             if name:
@@ -175,6 +179,24 @@ class Scope:
                 if isinstance(result, Value):
                     self.e.named(result.tensor, held_name(name, result))
                 self.values[name], self.producers[name] = result, node
+
+    def _results(
+        self, node: Node, inputs: list[Result | None]
+    ) -> Result | tuple[Result | None, ...]:
+        values = [x for x in inputs if not isinstance(x, list)]
+        if (convert := OPERATORS.get(node.kind)) and not is_registered(node.proto):
+            inspect.signature(convert).bind(node, *inputs)
+            try:
+                return convert(node, *inputs)
+            except MoteError:
+                # A refusal that a run-time shape may have caused is better cured by a size.
+                is_fixed = len(values) == len(inputs) and all(
+                    is_static(x.shape) for x in values if x
+                )
+                if not (self.externs.falls_back and is_fixed) or subgraphs(node.proto):
+                    raise
+        require(len(values) == len(inputs), "an Extern cannot take a sequence")
+        return self.externs.convert(self.e, node.proto, values)
 
 
 def tensors_only(results: Sequence[Result]) -> list[Value]:

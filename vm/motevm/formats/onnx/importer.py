@@ -10,6 +10,7 @@ from onnx import GraphProto, ModelProto, ValueInfoProto
 from motevm.errors import MoteError, require
 from motevm.formats.onnx import operators  # noqa: F401 - registers them
 from motevm.formats.onnx.emitter import GraphEmitter
+from motevm.formats.onnx.externs import Externs, is_custom, is_registered
 from motevm.formats.onnx.fusion import fuse
 from motevm.formats.onnx.graph import OPERATORS, Scope, node_name, operator_name, tensors_only
 from motevm.formats.onnx.model import (
@@ -29,13 +30,13 @@ _PORT_TYPES = [dtype.onnx for dtype in (*NUMBERS, BOOL)]
 _NAMES_SHOWN = 3
 
 
-def import_model(model: ModelProto, shapes: Shapes | None) -> Program:
+def import_model(model: ModelProto, shapes: Shapes | None, fallback: bool = False) -> Program:
     graph = model.graph
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
     require(opset <= NEWEST_OPSET, f"it uses opset {opset}; the newest known is {NEWEST_OPSET}")
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [port for port in graph.input if port.name not in weights]
-    blockers = [*_unsupported_operators(graph), *_unsupported_ports(graph, inputs)]
+    blockers = [*_unsupported_operators(graph, fallback), *_unsupported_ports(graph, inputs)]
     require(not blockers, "\n  ".join(blockers))
 
     asked = _input_shapes(inputs, shapes)
@@ -45,20 +46,25 @@ def import_model(model: ModelProto, shapes: Shapes | None) -> Program:
     for attempt in [asked, single] if batches else [asked]:
         try:
             with np.errstate(all="ignore"):
-                return _build(graph, opset, inputs, attempt)
+                externs = Externs(model, _named_axes(inputs, attempt), fallback)
+                return _build(Scope(GraphEmitter(), graph, opset, externs), inputs, attempt)
         except MoteError as error:
             refusal = str(error)
     raise MoteError(refusal + _shape_advice(inputs, single))
 
 
-def _unsupported_operators(graph: GraphProto) -> Iterator[str]:
+def _unsupported_operators(graph: GraphProto, fallback: bool) -> Iterator[str]:
+    nodes = (node for inner in graphs_in(graph) for node in inner.node)
+    lacking = [n for n in nodes if operator_name(n) not in OPERATORS and not is_registered(n)]
+    if fallback or all(map(is_custom, lacking)):
+        return
     users: dict[str, list[str]] = {}
-    for node in (node for inner in graphs_in(graph) for node in inner.node):
-        if operator_name(node) not in OPERATORS:
-            users.setdefault(operator_name(node), []).append(f"'{node_name(node)}'")
+    for node in lacking:
+        users.setdefault(operator_name(node), []).append(f"'{node_name(node)}'")
     for kind, names in users.items():
         more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
         yield f"operator {kind} is not supported (at {', '.join(names[:_NAMES_SHOWN])}{more})"
+    yield "--fallback (fallback=True in Python) runs such operators in ONNX Runtime, on the host"
 
 
 def _unsupported_ports(graph: GraphProto, inputs: Sequence[ValueInfoProto]) -> Iterator[str]:
@@ -117,16 +123,23 @@ def _shape_advice(inputs: Sequence[ValueInfoProto], shapes: Sequence[Shape]) -> 
     return advice if flags else ""
 
 
-def _build(
-    graph: GraphProto, opset: int, inputs: Sequence[ValueInfoProto], shapes: Sequence[Shape]
-) -> Program:
-    e = GraphEmitter()
+def _named_axes(inputs: Sequence[ValueInfoProto], shapes: Sequence[Shape]) -> dict[str, Extent]:
+    return {
+        dim.dim_param: extent
+        for port, shape in zip(inputs, shapes, strict=True)
+        for dim, extent in zip(port.type.tensor_type.shape.dim, shape, strict=False)
+        if dim.dim_param
+    }
+
+
+def _build(scope: Scope, inputs: Sequence[ValueInfoProto], shapes: Sequence[Shape]) -> Program:
+    e, graph = scope.e, scope.graph
     ports = []
     for port, shape in zip(inputs, shapes, strict=True):
         kind = TensorType(element_type(port.type.tensor_type.elem_type), shape)
         scale = _port_quantization(graph, port.name) if kind.dtype.is_integer else None
         ports.append(Port(port.name, e.parameter(kind, port.name, scale)))
-    results = Scope(e, graph, opset).run({port.name: Value.of(e, port.tensor) for port in ports})
+    results = scope.run({port.name: Value.of(e, port.tensor) for port in ports})
     outputs = []
     for port, result in zip(graph.output, tensors_only(results), strict=True):
         e.layer = port.name

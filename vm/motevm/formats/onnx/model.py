@@ -15,7 +15,7 @@ from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.files import read_file
 from motevm.isa import FLOAT32, DType, Tensor
-from motevm.isa.dtypes import DTYPES, STRING
+from motevm.isa.dtypes import DTYPES, STRING, WIDE_UNSIGNED
 
 NEWEST_OPSET = 29
 _OTHER_FLOATS = ("DOUBLE", "FLOAT16", "BFLOAT16")
@@ -101,7 +101,7 @@ def element_type(code: int) -> DType:
     if name in _OTHER_FLOATS:
         return FLOAT32
     for dtype in DTYPES:
-        if dtype.onnx == name and dtype != isa.COMPLEX64:
+        if dtype.onnx == name and dtype not in (isa.COMPLEX64, *WIDE_UNSIGNED):
             return dtype
     raise MoteError(f"element type {name.lower()} is not supported")
 

@@ -13,9 +13,9 @@ from motevm.program import Program
 from motevm.program.shapes import Shapes
 
 
-def read(path: Path, shapes: Shapes | None = None) -> Program:
+def read(path: Path, shapes: Shapes | None = None, fallback: bool = False) -> Program:
     content = read_file(path)
     try:
-        return import_model(parse(content), shapes)
+        return import_model(parse(content), shapes, fallback)
     except MoteError as error:
         raise MoteError(f"cannot import {path}: {error}") from None

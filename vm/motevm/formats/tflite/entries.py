@@ -8,7 +8,7 @@ from contextlib import suppress
 from motevm.errors import MoteError, require
 from motevm.formats.tflite.importer import Importer
 from motevm.formats.tflite.model import Model, Signature, TensorInfo
-from motevm.formats.tflite.registry import require_supported
+from motevm.formats.tflite.support import require_supported
 from motevm.isa import Dim, Extent, Shape, Tensor, TensorType
 from motevm.isa.extents import bounds, show_shape, substitute
 from motevm.program import Entry, Port, Program
@@ -16,8 +16,8 @@ from motevm.program.rewrite import without_dead_code
 from motevm.program.shapes import Shapes, fit_shape, match_shapes, open_axis
 
 
-def import_model(model: Model, shapes: Shapes | None) -> Program:
-    require_supported(model)
+def import_model(model: Model, shapes: Shapes | None, fallback: bool = False) -> Program:
+    require_supported(model, fallback)
     signatures = model.signatures
     asked = match_shapes([_input_names(signature) for signature in signatures], shapes)
     flexible, fixed = (
@@ -27,10 +27,10 @@ def import_model(model: Model, shapes: Shapes | None) -> Program:
     if flexible != fixed:
         # Some models, such as those with state, work only at the stored batch size.
         with suppress(MoteError):
-            if _takes_any_batch(program := _program(model, flexible)):
+            if _takes_any_batch(program := _program(Importer(model, fallback), flexible)):
                 return program
     try:
-        return _program(model, fixed)
+        return _program(Importer(model, fallback), fixed)
     except MoteError as error:
         raise MoteError(f"{error}{_advice(signatures, fixed)}") from None
 
@@ -101,10 +101,9 @@ def _advice(signatures: Sequence[Signature], shapes: Sequence[Sequence[Shape]]) 
     return ""
 
 
-def _program(model: Model, shapes: Sequence[Sequence[Shape]]) -> Program:
-    importer = Importer(model)
+def _program(importer: Importer, shapes: Sequence[Sequence[Shape]]) -> Program:
     importer.initialize_variables()
-    rows = zip(model.signatures, shapes, strict=True)
+    rows = zip(importer.model.signatures, shapes, strict=True)
     return Program(tuple(_entry(importer, signature, row) for signature, row in rows))
 
 

@@ -11,13 +11,15 @@ import numpy as np
 from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.formats.tflite import scales
+from motevm.formats.tflite.externs import foreign_type
 from motevm.formats.tflite.model import Model, Operator, Subgraph, TensorInfo
 from motevm.formats.tflite.node import Node
-from motevm.formats.tflite.registry import CONVERTERS
+from motevm.formats.tflite.registry import Converter
+from motevm.formats.tflite.support import CUSTOM, FALLBACK, find_converter
 from motevm.formats.tflite.values import Value, Variable
 from motevm.isa import INT8, Extent, Machine, Region, Shape, State, Tensor, TensorType
 from motevm.isa.dtypes import as_dtype
-from motevm.isa.extents import static
+from motevm.isa.extents import is_static, static
 from motevm.program import Emitter
 from motevm.program.checker import MAX_NESTING
 
@@ -35,13 +37,14 @@ class Batched(NamedTuple):
 class Importer:
     """What the entries of one program share, and what converters remember for each other."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, model: Model, fallback: bool = False) -> None:
+        self.model, self.fallback = model, fallback
         self.emitter = Emitter()
         self.variables: dict[str, Variable] = {}
         # For a result of DEQUANTIZE or SPACE_TO_BATCH_ND: what it was made from.
         self.dequantized: dict[Tensor, Tensor] = {}
         self.batched: dict[Tensor, Batched] = {}
+        self.extern_states: dict[Operator, State | None] = {}
         self._constants: dict[TensorInfo, Tensor] = {}
         self._states: dict[TensorInfo, State] = {}
         self._signed: dict[Tensor, Tensor] = {}
@@ -106,7 +109,22 @@ class Importer:
         return self._constants[info]
 
     def _convert(self, operator: Operator, scope: Scope) -> None:
-        converter = CONVERTERS[operator.kind]
+        converter = find_converter(operator, self.fallback)
+        assert converter
+        try:
+            self._convert_with(converter, operator, scope)
+        except MoteError:
+            if converter in (CUSTOM, FALLBACK) or not self._may_fall_back(operator, scope):
+                raise
+            self._convert_with(FALLBACK, operator, scope)
+
+    def _may_fall_back(self, operator: Operator, scope: Scope) -> bool:
+        """After a refusal. One that a run-time shape may have caused is better cured by a size."""
+        values = (scope.get(info) for info in operator.inputs if info)
+        is_fixed = all(is_static(x.shape) for x in values if isinstance(x, Tensor))
+        return self.fallback and is_fixed and not (operator.callees or foreign_type(operator))
+
+    def _convert_with(self, converter: Converter, operator: Operator, scope: Scope) -> None:
         self.emitter.layer = operator.layer
         values = [self._value(info, scope) if info else None for info in operator.inputs]
         outputs = operator.outputs
@@ -131,7 +149,8 @@ class Importer:
             x.dtype.tflite == info.type_name,
             f"'{info.name}' is declared as {info.type_name.lower()}, but is {x.dtype}",
         )
-        return self.emitter.label(x, info.name, info.quantization)
+        is_planned = isinstance(self.emitter.producer(x), isa.Extern) and x.name == info.name
+        return x if is_planned else self.emitter.label(x, info.name, info.quantization)
 
     def _as_unsigned(self, x: Tensor, info: TensorInfo) -> Tensor:
         flipped = self._label(scales.flip(self.emitter, x), info)

@@ -41,6 +41,7 @@ class Operator:
     inputs: tuple[TensorInfo | None, ...]
     outputs: tuple[TensorInfo, ...]
     options: Mapping[str, Any]
+    custom_options: bytes | None = None  # only a CUSTOM operator has them; `kind` is its name
 
     @property
     def layer(self) -> str:
@@ -75,6 +76,12 @@ class Model:
 
     subgraphs: tuple[Subgraph, ...]
     signatures: tuple[Signature, ...]
+    content: bytes
+
+    def place(self, operator: Operator) -> tuple[int, int]:
+        """The number of its subgraph, and its position there."""
+        graphs = enumerate(self.subgraphs)
+        return next((i, g.operators.index(operator)) for i, g in graphs if operator in g.operators)
 
     def reachable_operators(self) -> list[Operator]:
         graphs = list(dict.fromkeys(signature.subgraph for signature in self.signatures))

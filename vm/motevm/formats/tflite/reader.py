@@ -46,7 +46,7 @@ def parse(content: bytes) -> Model:
 
 class _Reader:
     def __init__(self, content: bytes) -> None:
-        self.content = memoryview(content)
+        self.content = content
         self.root = root = tflite.Model.GetRootAs(content, 0)
         version = root.Version()
         require(version == _SCHEMA_VERSION, f"schema version {version} is not supported")
@@ -68,15 +68,18 @@ class _Reader:
         signatures.sort(key=lambda signature: graphs.index(signature.subgraph))
         if not signatures or signatures[0].subgraph is not first:
             signatures.insert(0, Signature("main", first, {}, {}))
-        return Model(graphs, tuple(signatures))
+        return Model(graphs, tuple(signatures), self.content)
 
     def buffer(self, table: Any) -> memoryview:
-        if (start := table.Offset()) > 1:  # the bytes follow the flatbuffer
-            end = start + table.Size()
-            if end > len(self.content):
-                raise damaged("a buffer lies beyond the end")
-            return self.content[start:end]
+        if (start := table.Offset()) > 1:
+            return self.appended(start, table.Size())
         return memoryview(table.DataAsNumpy() if table.DataLength() else b"")
+
+    def appended(self, start: int, size: int) -> memoryview:
+        """Bytes that follow the flatbuffer."""
+        if start + size > len(self.content):
+            raise damaged("a buffer lies beyond the end")
+        return memoryview(self.content)[start : start + size]
 
     def tensor(self, table: Any, index: int) -> TensorInfo:
         name, shape = text(table.Name()) or f"tensor{index}", numbers(table, "Shape")
@@ -102,15 +105,22 @@ class _Reader:
     def operator(self, table: Any, tensors: list[TensorInfo]) -> Operator:
         options = union(table, "BuiltinOptions", "BuiltinOptions")
         options = options or union(table, "BuiltinOptions2", "BuiltinOptions2")
+        kind, is_custom = pick(self.kinds, table.OpcodeIndex(), "operator code")
         operator = Operator(
-            pick(self.kinds, table.OpcodeIndex(), "operator code"),
+            kind,
             tuple(None if i < 0 else pick(tensors, i, "tensor") for i in numbers(table, "Inputs")),
             _listed(table, "Outputs", tensors),
             fields(options) if options else {},
+            self.custom_options(table) if is_custom else None,
         )
         for index in operator.callees:
             pick(self.tensors, index, "subgraph")
         return operator
+
+    def custom_options(self, table: Any) -> bytes:
+        if (start := table.LargeCustomOptionsOffset()) > 1:
+            return bytes(self.appended(start, table.LargeCustomOptionsSize()))
+        return bytes(table.CustomOptionsAsNumpy()) if table.CustomOptionsLength() else b""
 
     def signature(self, table: Any, graphs: tuple[Subgraph, ...]) -> Signature:
         index = table.SubgraphIndex()
@@ -126,10 +136,11 @@ def _listed(table: Any, field: str, tensors: list[TensorInfo]) -> tuple[TensorIn
     return tuple(pick(tensors, index, "tensor") for index in numbers(table, field))
 
 
-def _operator_kind(table: Any) -> str:
+def _operator_kind(table: Any) -> tuple[str, bool]:
+    """Its name, and whether it is a custom operator."""
     code = max(table.BuiltinCode(), table.DeprecatedBuiltinCode())
     name = enum_names("BuiltinOperator").get(code, f"builtin operator {code}")
-    return text(table.CustomCode()) or name if name == "CUSTOM" else name
+    return (text(table.CustomCode()) or name, True) if name == "CUSTOM" else (name, False)
 
 
 def _quantization(table: Any, name: str, shape: tuple[int, ...]) -> Quantization | None:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from motevm.errors import MoteError
-from motevm.formats.tflite.model import ELEMENT_TYPES, HANDLE_TYPES, Model, Operator
 from motevm.isa import BOOL, COMPLEX64, FLOAT32, INT8, INT16, INT32, INT64, UINT8, DType
 from motevm.isa.dtypes import DTYPES
 
@@ -53,26 +51,3 @@ def operator(
         return convert
 
     return register
-
-
-def require_supported(model: Model) -> None:
-    """Refuse a model with one message that lists everything in the way."""
-    layers: dict[str, list[str]] = {}
-    for op in model.reachable_operators():
-        if blocker := _blocker(op):
-            layers.setdefault(blocker, []).append(f"'{op.layer}'")
-    if layers:
-        lines = (f"\n  {blocker}: {', '.join(names)}" for blocker, names in layers.items())
-        raise MoteError(f"these operators are not supported:{''.join(lines)}")
-
-
-def _blocker(op: Operator) -> str | None:
-    if (converter := CONVERTERS.get(op.kind)) is None:
-        return op.kind
-    for position, info in enumerate((*op.inputs, *op.outputs)):
-        if info is None or info.type_name in HANDLE_TYPES:
-            continue
-        allowed = converter.types if position == converter.operand else ANY
-        if ELEMENT_TYPES.get(info.type_name) not in allowed:
-            return f"{op.kind} on {info.type_name.lower()}"
-    return None

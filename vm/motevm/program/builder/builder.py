@@ -11,8 +11,10 @@ import numpy.typing as npt
 from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.isa import Dim, Extent, Region, State, Tensor, TensorType
+from motevm.isa.custom import find_operator
 from motevm.isa.dtypes import as_dtype
 from motevm.isa.extents import bounds, show_shape
+from motevm.program import externs
 from motevm.program.builder.operations import Operations
 from motevm.program.builder.values import Operand, Value, Variable, wrap
 from motevm.program.builder.workspace import quantization_of, scale_of, shared_scale
@@ -162,6 +164,13 @@ class Builder(Operations):
             self._emitter.layer = layer
         rows = zip(results, callee.outputs, strict=True)
         return _unpacked([wrap(self._workspace, y, port.quantization) for y, port in rows])
+
+    def extern(self, name: str, *arguments: Operand, options: bytes = b"") -> Any:
+        """The output or outputs of a registered custom operator."""
+        require(find_operator(name), f"there is no operator named '{name}'; register it first")
+        op = externs.extern(name, list(map(self._tensor, arguments)), options, ())
+        rows = zip(self._emitter.emit_all(op), op.node().outputs, strict=True)
+        return _unpacked([wrap(self._workspace, y, externs.quantization_of(s)) for y, s in rows])
 
     def _argument(self, port: Port, argument: Operand) -> Tensor:
         wanted = port.tensor

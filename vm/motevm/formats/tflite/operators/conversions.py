@@ -58,11 +58,13 @@ def real_values(node: Node, x: Tensor) -> Tensor:
     return node.binary(BinaryFunction.MUL, steps, factors)
 
 
-@operator("CAST", (*PLAIN, FLOAT16, INT4), takes_uint8=True)
+@operator("CAST", (*PLAIN, FLOAT16, INT4, isa.UINT32), takes_uint8=True)
 def cast(node: Node) -> Tensor:
     x, dtype = node.input(), node.output.dtype
     if x.dtype != dtype and {x.dtype, dtype} & {FLOAT16, COMPLEX64}:
         x = idioms.cast(node.e, x, FLOAT32)
+    if isa.UINT32 in (x.dtype, dtype) and {x.dtype, dtype} & {FLOAT32, isa.BOOL}:
+        x = idioms.cast(node.e, x, isa.INT64)
     y = idioms.cast(node.e, x, dtype)
     if (node.input().dtype, dtype) == (FLOAT16, FLOAT32):
         node.importer.dequantized[y] = node.input()

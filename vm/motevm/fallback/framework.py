@@ -1,0 +1,120 @@
+"""What the frameworks share: being optional, and learning result types by trying an operator."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from motevm.errors import MoteError, require
+from motevm.isa import Array, Extent, Extern, Tensor, TensorType
+from motevm.isa.custom import Node, Operator, Plan, Spec, blaming
+from motevm.isa.extents import Symbolic, bounds
+from motevm.program.externs import extern
+
+_OPEN_KERNELS = 256
+_TRIALS = 4
+_TRIAL_SIZE = 7  # unlike the extents that operators tend to give
+
+
+@dataclass(frozen=True)
+class Kernel:
+    run: Callable[[Sequence[Array], Array], Sequence[Array]]  # takes the inputs and the state
+    state_bytes: int = 0
+
+
+class Framework(Operator, ABC):
+    extra: str  # the one of ours that installs it
+
+    def __init__(self) -> None:
+        self._kernel = lru_cache(_OPEN_KERNELS)(self.open)
+        self._lock = threading.Lock()  # VMs on any thread share the kernels
+
+    @abstractmethod
+    def open(self, options: bytes) -> Kernel: ...
+
+    def module(self, name: str) -> Any:
+        try:
+            return importlib.import_module(name)
+        except ImportError as error:
+            raise MoteError(
+                f"falling back needs {name.partition('.')[0]} ({error});"
+                f' run pip install ".[{self.extra}]" in motevm\'s checkout'
+            ) from None
+
+    def plan(self, node: Node) -> Plan:
+        return Plan(node.outputs, state_bytes=self._kernel(node.options).state_bytes)
+
+    def compute(self, node: Node, inputs: Sequence[Array], state: Array) -> Sequence[Array]:
+        with self._lock:
+            return list(self._kernel(node.options).run(inputs, state))
+
+    def extern(
+        self, kind: str, inputs: Sequence[Tensor], options: bytes, declared: Sequence[Spec] | None
+    ) -> Extern:
+        """`declared` is believed only if the framework rejects every trial input."""
+        name = self.name + kind
+        with blaming(name):
+            results = _result_types(self._kernel(options), inputs, declared)
+        return extern(name, inputs, options, results)
+
+
+def _result_types(
+    kernel: Kernel, inputs: Sequence[Tensor], declared: Sequence[Spec] | None
+) -> list[Spec]:
+    axes = list(dict.fromkeys(e for x in inputs for e in x.shape if isinstance(e, Symbolic)))
+    trials: list[tuple[dict[Extent, int], Sequence[Array]]] = []
+    for trial in range(_TRIALS):
+        sizes: dict[Extent, int] = {
+            axis: _within(axis, _TRIAL_SIZE + 2 * position + trial)
+            for position, axis in enumerate(axes)
+        }
+        arrays = [_trial_values(x, sizes, trial) for x in inputs]
+        try:
+            trials.append((sizes, kernel.run(arrays, np.zeros(kernel.state_bytes, np.uint8))))
+        except Exception:
+            if trial == _TRIALS - 1 and len(trials) < 1 + bool(axes):
+                if declared is None:
+                    raise
+                return list(declared)
+    specs = []
+    for position, first in enumerate(trials[0][1]):
+        require(first.dtype.kind not in "OSU", "it gives strings, which have no fixed size")
+        seen = [(sizes, results[position].shape) for sizes, results in trials]
+        shape = [_extent(axis, axes, seen) for axis in range(first.ndim)]
+        specs.append(Spec(first.dtype, shape))
+    return specs
+
+
+def _within(axis: Extent, size: int) -> int:
+    low, high = bounds(axis)
+    return int(max(low, min(size, high)))
+
+
+def _trial_values(x: Tensor, sizes: dict[Extent, int], trial: int) -> Array:
+    """Ones, then zeros, then noise, so that a shape which depends on the data gives itself away."""
+    if x.data is not None:
+        return x.data
+    shape = [sizes[extent] if isinstance(extent, Symbolic) else extent for extent in x.shape]
+    TensorType(x.dtype, tuple(shape))  # refuses an absurd size before anything is allocated
+    noise = np.random.default_rng(trial).uniform(0, 2 * trial, shape)
+    return np.asarray(noise if trial > 1 else np.full(shape, 1 - trial)).astype(x.dtype.numpy)
+
+
+def _extent(
+    axis: int, axes: Sequence[Extent], seen: Sequence[tuple[dict[Extent, int], tuple[int, ...]]]
+) -> Extent:
+    """The number, or the input's axis, that one axis of a result equalled in every trial."""
+    for guess in (*axes, seen[0][1][axis]):
+        if all(shape[axis : axis + 1] == (sizes.get(guess, guess),) for sizes, shape in seen):
+            return guess
+    raise MoteError(
+        "the shape of its result depends on its data"
+        + ", or on run-time axes in a way that needs fixed sizes (--shape)" * bool(axes)
+    )

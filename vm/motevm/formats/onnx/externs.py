@@ -1,0 +1,121 @@
+"""Nodes that no converter takes: custom ones, and those that fall back to ONNX Runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import onnx
+from flatbuffers import flexbuffers
+from onnx import ModelProto, NodeProto, TensorProto, helper
+
+from motevm import fallback
+from motevm.errors import MoteError, require
+from motevm.formats.onnx.emitter import GraphEmitter
+from motevm.formats.onnx.model import element_type, graphs_in, subgraphs
+from motevm.formats.onnx.values import Value
+from motevm.isa import Extent, Extern
+from motevm.isa.custom import Spec, find_operator
+from motevm.program.externs import extern, quantization_of
+
+_STANDARD_DOMAINS = ("ai.onnx", "com.microsoft")
+
+
+def _name(node: NodeProto) -> str:
+    return f"{node.domain or 'ai.onnx'}:{node.op_type}"
+
+
+def is_registered(node: NodeProto) -> bool:
+    return find_operator(_name(node)) is not None
+
+
+def is_custom(node: NodeProto) -> bool:
+    return not _name(node).startswith(_STANDARD_DOMAINS)
+
+
+class Externs:
+    def __init__(self, model: ModelProto, axes: Mapping[str, Extent], falls_back: bool) -> None:
+        """`axes` says what the names in the model's declared shapes stand for."""
+        self.model, self.axes, self.falls_back = model, axes, falls_back
+        ports = (port for g in graphs_in(model.graph) for port in (*g.value_info, *g.output))
+        self.types = {port.name: port.type.tensor_type for port in ports}
+
+    def convert(
+        self, e: GraphEmitter, node: NodeProto, inputs: Sequence[Value | None]
+    ) -> tuple[Value | None, ...]:
+        require(not subgraphs(node), "an operator with a graph inside cannot be an Extern")
+        declared = self._declared(node)
+        if self.falls_back and not is_registered(node):
+            op = self._falling_back(node, inputs, declared)
+        else:
+            require(
+                declared is not None or is_registered(node),
+                f"the model does not give the types of its outputs, so register {_name(node)}"
+                " before loading it (motevm.custom.register, or --plugin)",
+            )
+            fallback.require_unreserved(_name(node))
+            attributes = {a.name: _plain(helper.get_attribute_value(a)) for a in node.attribute}
+            options = bytes(flexbuffers.Dumps(attributes)) if attributes else b""
+            op = extern(_name(node), [x.plain for x in inputs if x], options, declared or ())
+        names = list(filter(None, node.output))
+        require(
+            len(op.results) == len(names), f"it gives {len(op.results)} outputs, not {len(names)}"
+        )
+        rows = zip(names, e.emit_all(op), op.node().outputs, strict=True)
+        results = {name: Value.of(e, e.label(y, name, quantization_of(s))) for name, y, s in rows}
+        return tuple(map(results.get, node.output))
+
+    def _declared(self, node: NodeProto) -> list[Spec] | None:
+        specs = []
+        for kind in map(self.types.get, filter(None, node.output)):
+            if not (kind and kind.elem_type and kind.HasField("shape")):
+                return None
+            dims = kind.shape.dim
+            shape: list[Any] = [
+                d.dim_value if d.HasField("dim_value") else self.axes.get(d.dim_param) for d in dims
+            ]
+            if None in shape:
+                return None
+            specs.append(Spec(element_type(kind.elem_type).numpy, shape))
+        return specs
+
+    def _falling_back(
+        self, node: NodeProto, inputs: Sequence[Value | None], declared: list[Spec] | None
+    ) -> Extern:
+        operands = {name: x for name, x in zip(node.input, inputs, strict=True) if x}
+        constants = {name: data for name, x in operands.items() if (data := x.data) is not None}
+        given = {name: x.plain for name, x in operands.items() if name not in constants}
+        graph = helper.make_graph(
+            [node],
+            node.op_type,
+            [
+                helper.make_tensor_value_info(name, TensorProto.DataType.Value(x.dtype.onnx), None)
+                for name, x in given.items()
+            ],
+            [helper.make_empty_tensor_value_info(name) for name in node.output if name],
+            [_initializer(name, data) for name, data in constants.items()],
+        )
+        model = helper.make_model(
+            graph, opset_imports=self.model.opset_import, ir_version=max(self.model.ir_version, 4)
+        )
+        options = model.SerializeToString()
+        return fallback.ONNX_RUNTIME.extern(node.op_type, list(given.values()), options, declared)
+
+
+def _initializer(name: str, data: Any) -> TensorProto:
+    return onnx.numpy_helper.from_array(
+        data.astype(object) if data.dtype.kind == "S" else data, name
+    )
+
+
+def _plain(attribute: Any) -> Any:
+    """An attribute as a flexbuffer can hold it. A tensor becomes nested lists."""
+    if isinstance(attribute, TensorProto):
+        return onnx.numpy_helper.to_array(attribute).tolist()
+    if isinstance(attribute, list):
+        return list(map(_plain, attribute))
+    if isinstance(attribute, bytes):
+        return attribute.decode(errors="replace")
+    if not isinstance(attribute, int | float):
+        raise MoteError(f"an Extern cannot take an attribute of type {type(attribute).__name__}")
+    return attribute

@@ -1,0 +1,88 @@
+"""Operators that no converter takes: custom ones, and those that fall back to their framework."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from flatbuffers import flexbuffers
+
+from motevm import fallback
+from motevm.formats.tflite.model import ELEMENT_TYPES, Operator, TensorInfo
+from motevm.formats.tflite.node import Node
+from motevm.isa import Extern, Tensor
+from motevm.isa.custom import Spec, blaming, find_operator
+from motevm.program.externs import extern, quantization_of, single_scale
+
+
+def _name(op: Operator) -> str:
+    return f"tflite:{op.kind}" if op.custom_options is None else op.kind
+
+
+def is_flex(op: Operator) -> bool:
+    return op.custom_options is not None and op.kind.startswith("Flex")
+
+
+def is_registered(op: Operator) -> bool:
+    return find_operator(_name(op)) is not None
+
+
+def foreign_type(op: Operator) -> str | None:
+    """A type among its operands that no tensor of ours can have."""
+    names = (info.type_name for info in (*op.inputs, *op.outputs) if info)
+    return next((name.lower() for name in names if name not in ELEMENT_TYPES), None)
+
+
+def _declared(node: Node) -> list[Spec]:
+    """An open leading axis is taken to be the first input's."""
+    first = next((x.shape[:1] for x in node.values if isinstance(x, Tensor)), ())
+
+    def spec(info: TensorInfo) -> Spec:
+        leading = first if 0 in info.open_axes else ()
+        shape = (*leading, *info.shape[len(leading) :])
+        return Spec(info.dtype.numpy, shape, *single_scale(info.quantization))
+
+    return list(map(spec, node.outputs))
+
+
+def _present(node: Node) -> list[Tensor]:
+    return [node.input(position) for position in range(len(node.values)) if node.has(position)]
+
+
+def custom(node: Node) -> tuple[Tensor, ...]:
+    """A builtin's options become a flexbuffer, as those of custom operators usually are."""
+    op = node.operator
+    options = op.custom_options
+    if options is None:
+        fields = {name: value for name, value in op.options.items() if value is not None}
+        options = bytes(flexbuffers.Dumps(fields))
+    fallback.require_unreserved(_name(op))
+    made = extern(_name(op), _present(node), options, _declared(node))
+    # A subgraph that is called from several places has one state for each of its operators.
+    state = node.importer.extern_states.setdefault(op, made.state)
+    return _emitted(node, replace(made, state=state))
+
+
+def _emitted(node: Node, op: Extern) -> tuple[Tensor, ...]:
+    results = node.e.emit_all(op)
+    for info, result, spec in zip(node.outputs, results, op.node().outputs, strict=False):
+        node.e.label(result, info.name, info.quantization or quantization_of(spec))
+    return results
+
+
+def falling_back(node: Node) -> tuple[Tensor, ...]:
+    op = node.operator
+    declared = None if any(info.open_axes for info in node.outputs) else _declared(node)
+    if is_flex(op):
+        kind, options = op.kind.removeprefix("Flex"), op.custom_options or b""
+        return _emitted(node, fallback.TENSORFLOW.extern(kind, _present(node), options, declared))
+    # Constants and variables stay inside LiteRT's model, and a repeated operand is given once.
+    given = [
+        position
+        for position, info in enumerate(op.inputs)
+        if info and info.data is None and not info.is_variable and info not in op.inputs[:position]
+    ]
+    model = node.importer.model
+    with blaming(op.kind):
+        options = fallback.LITERT.cut(model.content, model.place(op), given, op.callees)
+    inputs = [node.input(position) for position in given]
+    return _emitted(node, fallback.LITERT.extern(op.kind, inputs, options, declared))

@@ -1,0 +1,121 @@
+"""The table of Externs that the host hands to the core: users' C, or calls back into NumPy."""
+
+from __future__ import annotations
+
+import functools
+import tempfile
+import weakref
+from pathlib import Path
+from typing import Any
+
+import cffi
+import numpy as np
+
+from motevm.compiler import Image
+from motevm.compiler.externs import Linked
+from motevm.device.libraries import build_library
+from motevm.device.needs import user_files
+from motevm.errors import MoteError
+from motevm.files import read_file
+from motevm.isa import Array, Extern
+from motevm.isa.custom import computed
+from motevm.runtime.cores import extension
+
+
+class ExternTable:
+    def __init__(self, image: Image, core_ops: Any) -> None:
+        self._ffi, self._lib = extension().ffi, extension().lib
+        self._image = image
+        self._failure: BaseException | None = None
+        self._kept: list[Any] = []  # what the C pointers point to
+        distinct = {linked.name: linked for linked in image.externs.values()}
+        entries = [
+            _compiled(linked) if linked.c_symbol else self._callback(linked.name)
+            for linked in distinct.values()
+            if linked.operator.c_files or not linked.c_symbol
+        ]
+        self.calls_user_code = bool(entries)
+        self._kept.append(table := self._ffi.new("mote_extern *[]", [*entries, self._ffi.NULL]))
+        self.ops = self._ffi.new("mote_ops *", core_ops[0])
+        self.ops.externs = table
+
+    def raise_failure(self) -> None:
+        """An exception cannot cross the core, so it waits here until the run has ended."""
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _callback(self, name: str) -> Any:
+        _define_callback()
+        text = self._ffi.new("char[]", name.encode(errors="replace"))
+        handle = self._ffi.new_handle(weakref.proxy(self))
+        fields = {"name": text, "invoke": self._lib.mote_call_python, "context": handle}
+        self._kept += [text, handle, self._ffi.new("mote_extern *", fields)]
+        return self._kept[-1]
+
+    def invoke(self, call: Any) -> int:
+        try:
+            self._compute(call)
+        except BaseException as error:
+            self._failure = error
+            return int(self._lib.MOTE_EXTERN_FAILED)
+        return int(self._lib.MOTE_OK)
+
+    def _compute(self, call: Any) -> None:
+        origin = self._image.listing[self._lib.mote_instruction(call.vm)].origin
+        assert origin and isinstance(origin.op, Extern)
+        op = origin.op
+        inputs, outputs = (
+            [self._view(describe, call, index, x.dtype.numpy) for index, x in enumerate(tensors)]
+            for describe, tensors in (
+                (self._lib.mote_call_input, op.inputs),
+                (self._lib.mote_call_output, origin.outputs),
+            )
+        )
+        shapes = (array.shape for array in inputs + outputs)
+        node = op.node(lambda _: next(shapes))
+        state = self._bytes(call.state, call.state_bytes)
+        results = computed(self._image.externs[op].operator, node, inputs, state)
+        for output, result in zip(outputs, results, strict=True):
+            output[...] = result
+
+    def _view(self, describe: Any, call: Any, index: int, dtype: np.dtype[Any]) -> Array:
+        tensor = self._ffi.new("mote_tensor *")
+        if describe(call, index, tensor):
+            raise MoteError("a run-time size is out of its bounds")
+        shape = tuple(tensor.shape)[: tensor.rank]
+        return self._bytes(tensor.data, tensor.bytes).view(dtype).reshape(shape)
+
+    def _bytes(self, address: Any, size: int) -> Array:
+        return np.frombuffer(self._ffi.buffer(address, size), np.uint8)
+
+
+@functools.cache
+def _define_callback() -> None:
+    ffi = extension().ffi
+    ffi.def_extern("mote_call_python")(lambda call: ffi.from_handle(call.context).invoke(call))
+
+
+def _compiled(linked: Linked) -> Any:
+    name, files = linked.name, user_files(linked.operator)
+    _, address = _loaded(linked.c_symbol, files, tuple(map(read_file, files)))
+    ffi = extension().ffi
+    entry = ffi.cast("mote_extern *", address)
+    if (given := ffi.string(entry.name).decode(errors="replace")) != name:
+        raise MoteError(f"operator {name}: in C, {linked.c_symbol} has the name '{given}'")
+    return entry
+
+
+@functools.cache
+def _loaded(symbol: str, files: tuple[Path, ...], _contents: tuple[bytes, ...]) -> tuple[Any, int]:
+    """A library, which must stay alive, and the address of one of its symbols."""
+    ffi: Any = cffi.FFI()
+    ffi.cdef(f"extern char {symbol};")
+    with tempfile.TemporaryDirectory(prefix="mote-") as folder:
+        build_library(files, path := Path(folder) / "externs.so")
+        try:
+            library = ffi.dlopen(str(path))
+            return library, int(ffi.cast("uintptr_t", ffi.addressof(library, symbol)))
+        except (OSError, KeyError) as error:
+            names = ", ".join(file.name for file in files)
+            raise MoteError(f"cannot load {symbol} from {names}: {error}") from None
