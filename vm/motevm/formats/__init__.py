@@ -13,7 +13,7 @@ from motevm.program import Program
 from motevm.program.shapes import Shapes
 
 READABLE = (".tflite", ".onnx", ".mote", ".masm")
-WRITABLE = (".mote", ".masm")
+WRITABLE = (".mote", ".masm", ".tflite")
 
 
 def load(

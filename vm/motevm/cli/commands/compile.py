@@ -7,9 +7,7 @@ from typing import Annotated
 
 import typer
 
-from motevm.cli.options import (
-    Job,
-)
+from motevm.cli.options import Job
 from motevm.errors import require
 from motevm.files import write_file
 from motevm.formats import save
@@ -18,7 +16,8 @@ from motevm.formats import save
 def command(
     job: Job,
     output: Annotated[
-        Path, typer.Option("-o", "--output", help="A .mote or .masm; with --target, an .img.")
+        Path,
+        typer.Option("-o", "--output", help="A .mote, .masm or .tflite; with --target, an .img."),
     ],
 ) -> None:
     """Save a model as a program, or link it into an image for one target."""

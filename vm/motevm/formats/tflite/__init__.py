@@ -1,11 +1,11 @@
-"""Imports TensorFlow Lite models."""
+"""Imports and writes TensorFlow Lite models."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
 from motevm.errors import MoteError
-from motevm.files import read_file
+from motevm.files import read_file, write_file
 from motevm.formats.tflite import operators  # noqa: F401  (fills the registry)
 from motevm.formats.tflite.entries import import_model
 from motevm.formats.tflite.reader import parse
@@ -19,3 +19,13 @@ def read(path: Path, shapes: Shapes | None = None, fallback: bool = False) -> Pr
         return import_model(parse(content), shapes, fallback)
     except MoteError as error:
         raise MoteError(f"cannot import {path}: {error}") from None
+
+
+def write(program: Program, path: Path) -> None:
+    from motevm.formats.tflite.writing import serialize  # most runs only read
+
+    try:
+        content = serialize(program)
+    except MoteError as error:
+        raise MoteError(f"cannot write {path}: {error}") from None
+    write_file(path, content)

@@ -1,0 +1,13 @@
+"""Importing this package registers a rule for each instruction that TFLite can express."""
+
+from motevm.formats.tflite.writing.rules import (  # noqa: F401
+    arithmetic,
+    control,
+    conversions,
+    indexing,
+    layers,
+    movement,
+    pictures,
+    reductions,
+    unary,
+)

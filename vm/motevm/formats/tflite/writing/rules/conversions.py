@@ -1,0 +1,164 @@
+"""Changes of element type and of scale."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from motevm import isa
+from motevm.errors import require
+from motevm.formats.tflite.scales import Affine
+from motevm.formats.tflite.writing import fitting
+from motevm.formats.tflite.writing.fitting import affine_of, holds, labelled, suits_kernels
+from motevm.formats.tflite.writing.graph import typed
+from motevm.formats.tflite.writing.rules.clamps import clamp
+from motevm.formats.tflite.writing.writer import Writer, rule
+from motevm.isa import (
+    FLOAT16,
+    FLOAT32,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    UINT8,
+    Array,
+    DType,
+    Finish,
+    Machine,
+    Rescale,
+    Rounding,
+    Tensor,
+    UnaryFunction,
+)
+from motevm.isa import BinaryFunction as F
+
+_REQUANTIZED = {
+    INT8: (INT8, UINT8, INT16, INT32),
+    UINT8: (INT8,),
+    INT16: (INT8, INT16, INT32),
+    INT32: (INT8, INT16),
+}
+
+
+@rule(isa.TypeCvt)
+def convert(w: Writer, op: isa.TypeCvt, y: Tensor) -> Tensor:
+    if op.scale is not None:
+        scale = float(np.float32(op.scale))
+        return _dequantize(w, op, scale, y) if y.dtype == FLOAT32 else _quantize(w, op, scale, y)
+    if op.finish:
+        return _requantize(w, op, op.finish, y)
+    if op.x.dtype == FLOAT16 and op.x.data is not None:
+        return w.call("DEQUANTIZE", [op.x], y)
+    if op.x.dtype == FLOAT32 and y.dtype.is_integer:
+        return _cut(w, op.x, y.dtype)
+    return w.cast(op.x, y.dtype)
+
+
+def _cut(w: Writer, x: Tensor, dtype: DType) -> Tensor:
+    """CAST leaves undefined what does not fit, so this saturates first."""
+    low, high = dtype.limits
+    if int(np.float32(high)) > high:
+        high = int(np.nextafter(np.float32(high), np.float32(0)))
+    return w.cast(clamp(w, x, Finish(low=low, high=high)), dtype)
+
+
+def _dequantize(w: Writer, op: isa.TypeCvt, scale: float, y: Tensor) -> Tensor:
+    if op.x.dtype != INT32 and suits_kernels(op.x.dtype, op.x_zero):
+        return w.call("DEQUANTIZE", [w.relabel(op.x, Affine(scale, op.x_zero))], y)
+    return w.binary(F.MUL, w.cast(offset(w, op.x, -op.x_zero), FLOAT32), scale)
+
+
+def _quantize(w: Writer, op: isa.TypeCvt, scale: float, y: Tensor) -> Tensor:
+    finish = op.finish or Finish()
+    if y.dtype != INT32 and suits_kernels(y.dtype, finish.zero_point):
+        like = labelled(y, Affine(scale, finish.zero_point))
+        return clamp(w, w.call("QUANTIZE", [op.x], like), finish)
+    steps = w.unary(UnaryFunction.ROUND, w.binary(F.DIV, op.x, scale))
+    return w.emit(isa.TypeCvt(_cut(w, steps, INT32), y.dtype, finish=finish))
+
+
+def offset(w: Writer, x: Tensor, amount: int) -> Tensor:
+    """x + amount, as int32 or, if that could overflow, as int64."""
+    fits = holds(INT32, *(limit + amount for limit in x.dtype.limits))
+    wide = w.cast(x, INT32 if fits else INT64)
+    return w.binary(F.ADD, wide, amount) if amount else wide
+
+
+def _requantize(w: Writer, op: isa.TypeCvt, finish: Finish, y: Tensor) -> Tensor:
+    x, rescale = op.x, fitting.in_full(finish.rescale)
+    is_shift = fitting.factors(rescale).item() == 1
+    zeros = [(op.x_zero, finish.zero_point)]
+    if is_shift:  # only the difference matters, so x can keep its own zero point
+        gap, own = finish.zero_point - op.x_zero, affine_of(x)
+        zeros = [(zero, zero + gap) for zero in (own.zero if own else 0, -gap, 0)]
+        if gap == 0 and x.dtype == y.dtype:
+            return clamp(w, x, finish)
+    for source, target in zeros:
+        if can_quantize(x.dtype, source, rescale, y.dtype, target):
+            return clamp(w, quantized(w, x, source, rescale, y.dtype, target), finish)
+    if is_shift:
+        low, high = finish.limits(y.dtype)
+        moved = offset(w, x, finish.zero_point - op.x_zero)
+        return w.cast(clamp(w, moved, Finish(low=low, high=high)), y.dtype)
+    if y.dtype.size > 2 and x.dtype.size <= 2:
+        return tabulated(w, op, y)
+    return _from_wide(w, offset(w, x, -op.x_zero), finish, y)
+
+
+def can_quantize(source: DType, x_zero: int, rescale: Rescale, target: DType, zero: int) -> bool:
+    return (
+        target in _REQUANTIZED.get(source, ())
+        and suits_kernels(source, x_zero)
+        and suits_kernels(target, zero)
+        and fitting.suits(rescale, 256**source.size)
+    )
+
+
+def quantized(
+    w: Writer, x: Tensor, x_zero: int, rescale: Rescale, dtype: DType, zero: int
+) -> Tensor:
+    """rescale(x - x_zero) + zero, saturated, by one QUANTIZE."""
+    source, target = fitting.fit_ratio(rescale, fitting.scale_of(x))
+    like = labelled(typed(x, dtype), Affine(target, zero))
+    return w.call("QUANTIZE", [w.relabel(x, Affine(source, x_zero))], like)
+
+
+def _from_wide(w: Writer, x: Tensor, finish: Finish, y: Tensor) -> Tensor:
+    """QUANTIZE takes int32 to int8 or int16, with a positive factor and no guard on overflow."""
+    rescale, zero = fitting.in_full(finish.rescale), finish.zero_point
+    gain = abs(fitting.factors(rescale).item())
+    is_direct = y.dtype in (INT8, INT16) and suits_kernels(y.dtype, zero)
+    require(
+        is_direct or holds(INT16, *(limit - zero for limit in finish.limits(y.dtype))),
+        "QUANTIZE cannot rescale 32-bit values to this type and zero point",
+    )
+    takes_48_bits = finish.rescale and finish.rescale.rounding is Rounding.SHORT
+    require(
+        not (takes_48_bits and x.dtype == INT64 and gain < 2**-15),
+        "QUANTIZE cannot rescale 64-bit values",
+    )
+    if x.dtype == INT64 or gain >= 0.5 or rescale.multiplier[0] < 0:
+        reach = (2**31 - 1) >> max(math.frexp(gain)[1] + 1, 0)
+        x = w.cast(clamp(w, x, Finish(low=-reach, high=reach)), INT32)
+    if rescale.multiplier[0] < 0:
+        x, rescale = w.binary(F.MUL, x, -1), replace(rescale, multiplier=(-rescale.multiplier[0],))
+    if is_direct:
+        return clamp(w, quantized(w, x, 0, rescale, y.dtype, zero), finish)
+    steps = quantized(w, x, 0, rescale, INT16, 0)
+    return w.emit(isa.TypeCvt(steps, y.dtype, finish=replace(finish, rescale=None)))
+
+
+def every_value(dtype: DType) -> Array:
+    return np.arange(dtype.limits[0], dtype.limits[1] + 1).astype(dtype.numpy)
+
+
+def tabulated(w: Writer, op: isa.Unary | isa.TypeCvt, y: Tensor) -> Tensor:
+    """Any function of an 8-bit or 16-bit tensor, as a GATHER from all of its results."""
+    values = replace(op, x=isa.constant(every_value(op.x.dtype))).compute(Machine())
+    return look_up(w, op.x, labelled(w.constant(values, y.dtype), affine_of(y)), y)
+
+
+def look_up(w: Writer, x: Tensor, table: Tensor, y: Tensor) -> Tensor:
+    return w.call("GATHER", [table, offset(w, x, -x.dtype.limits[0])], y, axis=0)

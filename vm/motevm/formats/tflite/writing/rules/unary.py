@@ -1,0 +1,74 @@
+"""Functions of one operand."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from motevm import isa
+from motevm.formats.tflite.operators.activations import Q15
+from motevm.formats.tflite.scales import Affine
+from motevm.formats.tflite.writing.compositions import imported
+from motevm.formats.tflite.writing.fitting import factors, labelled, scale_of
+from motevm.formats.tflite.writing.rules.conversions import tabulated
+from motevm.formats.tflite.writing.writer import Writer, rule
+from motevm.isa import COMPLEX64, Rescale, Tensor
+from motevm.isa import BinaryFunction as F
+from motevm.isa import UnaryFunction as U
+from motevm.program import idioms
+
+_KINDS = {U.SIGMOID: "LOGISTIC", U.NOT: "LOGICAL_NOT"}
+# Abramowitz and Stegun, formula 7.1.26, which is within 1.5e-7 of erf.
+_ERF_GAIN = 0.3275911
+_ERF_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+
+
+@rule(isa.Unary)
+def unary(w: Writer, op: isa.Unary, y: Tensor) -> Tensor:
+    x, function = op.x, op.function
+    kind = _KINDS.get(function, function.name)
+    if op.rescale:
+        return _int16_curve(w, kind, op, op.rescale, y) or tabulated(w, op, y)
+    if op.table:
+        return tabulated(w, op, y)
+    if x.dtype.is_integer:
+        return _of_integers(w, function, x)
+    if function is U.ERF:
+        return _erf(w, x)
+    if function is U.ATAN:
+        return w.call("ATAN2", [x, idioms.broadcast(w, w.constant(1, x.dtype), x.shape)], y)
+    return w.call("COMPLEX_ABS" if (x.dtype, function) == (COMPLEX64, U.ABS) else kind, [x], y)
+
+
+def _int16_curve(w: Writer, kind: str, op: isa.Unary, rescale: Rescale, y: Tensor) -> Tensor | None:
+    """The kernel cuts its multiplier to 15 bits, so a scale just above the exact one gives it."""
+    exact, like = factors(rescale).item() / (3 * 4096), labelled(y, Q15)
+    for scale in (scale_of(op.x), exact, exact * (1 + 2**-17)):
+        x = labelled(op.x, Affine(float(np.float32(scale)), 0))
+        found = [i.op for i in imported(kind, [x], like)] if 0 < scale < 1 else []
+        if found == [replace(op, x=x)]:
+            return w.call(kind, [w.relabel(op.x, Affine(scale_of(x), 0))], like)
+    return None
+
+
+def _of_integers(w: Writer, function: U, x: Tensor) -> Tensor:
+    if function is U.SIGN:
+        return w.binary(F.MIN, w.binary(F.MAX, x, max(-1, x.dtype.limits[0])), 1)
+    if function is U.NOT:
+        return w.binary(F.SUB, sum(x.dtype.limits), x)
+    negated = w.binary(F.SUB, 0, x)
+    if function is U.NEG:
+        return negated
+    return w.binary(F.MAX, x, negated) if x.dtype.limits[0] else x
+
+
+def _erf(w: Writer, x: Tensor) -> Tensor:
+    size = w.unary(U.ABS, x)
+    t = w.binary(F.DIV, 1, w.binary(F.ADD, w.binary(F.MUL, size, _ERF_GAIN), 1))
+    series = w.binary(F.MUL, t, _ERF_TERMS[0])
+    for term in _ERF_TERMS[1:]:
+        series = w.binary(F.MUL, w.binary(F.ADD, series, term), t)
+    tail = w.binary(F.MUL, series, w.unary(U.EXP, w.unary(U.NEG, w.binary(F.MUL, x, x))))
+    below, above = w.binary(F.SUB, tail, 1), w.binary(F.SUB, 1, tail)
+    return w.emit(isa.Select(w.binary(F.LESS, x, 0), below, above))
