@@ -101,6 +101,7 @@ def require_operator(operator: object) -> None:
     require(
         not isinstance(operator.c_files, str | os.PathLike), f"the c_files of {kind} must be a list"
     )
+    require(symbol or not operator.c_files, f"{kind} has c_files, but no c_symbol")
 
 
 def find_operator(name: str) -> Operator | None:
