@@ -5,13 +5,13 @@ import sys
 import numpy as np
 import onnxruntime
 import pytest
-from onnx_import.nets import Net
-from tflite_import.graphs import new_graph
-from tflite_import.references import run_litert
 
 import motevm
 from motevm import MoteError
+from onnx_import.nets import Net
 from support import assert_same, run_all, run_everywhere
+from tflite_import.graphs import new_graph
+from tflite_import.references import run_litert
 
 
 def saved(folder, graph):
@@ -76,7 +76,10 @@ def test_litert_keeps_its_variable_tensors_in_the_arena(tmp_path):
 
     def cell():
         shapes = (4, 2), (4, 4), (4,)
-        return [*(g.constant(g.random(s, "f32") / 8, "f32") for s in shapes), g.variable((1, 4), "f32")]
+        return [
+            *(g.constant(g.random(s, "f32") / 8, "f32") for s in shapes),
+            g.variable((1, 4), "f32"),
+        ]
 
     inputs = [g.input((1, 3, 2)), *cell(), *cell(), None, None, None]
     y = g.result("f32", shape=(1, 3, 8))
@@ -139,7 +142,9 @@ def test_an_onnx_operator_that_we_lack_runs_in_onnx_runtime(tmp_path):
         motevm.load(path)
     program, session = motevm.load(path, fallback=True), onnxruntime.InferenceSession(path)
     for x in (net.normal(2, 2, 3, 3), net.normal(5, 2, 3, 3)):
-        assert_same(run_everywhere(program, [[x]], ["host"])[0][0], session.run(None, {"in0": x})[0])
+        assert_same(
+            run_everywhere(program, [[x]], ["host"])[0][0], session.run(None, {"in0": x})[0]
+        )
     with pytest.raises(MoteError, match="need a C implementation:\n  onnxruntime:Det: '"):
         motevm.VM(program, "cortex-m4")
 
@@ -149,7 +154,7 @@ def test_onnx_runtime_s_errors_come_back_with_their_text(tmp_path):
     x, indices = net.input(1, 1, 2, 2), net.input(sample=np.zeros((1, 1, 2, 2), np.int64))
     y = net.MaxUnpool(x, indices, kernel_shape=[2, 2], strides=[2, 2])
     program = motevm.load(saved_net(tmp_path, net, y), fallback=True)
-    with pytest.raises(MoteError, match=r"onnxruntime:MaxUnpool: .*ONNXRuntimeError.*ind"):
+    with pytest.raises(MoteError, match=r"onnxruntime:MaxUnpool: .*Index value out of bounds"):
         run_all(program, [[net.samples[0], net.samples[1] + 99]])
 
 

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 from onnx import TensorProto, helper
-from onnx_import.nets import Net
-from tflite_import.graphs import new_graph
-from tflite_import.references import load
 
 import motevm
 from motevm import Builder, Dim, MoteError
 from motevm.custom import Operator, Plan, Spec, register
+from onnx_import.nets import Net
 from support import ROOT, TARGETS, run_all, run_everywhere
+from tflite_import.graphs import new_graph
+from tflite_import.references import load
 
 METER = ROOT / "examples" / "custom" / "meter.masm"
 LEVELS = [[np.int16(row)] for row in ([500, 0, 3, -5], [0, 0, 0, 0], [450, 1, 1, 1])]
@@ -55,7 +55,7 @@ def test_options_and_state_reach_an_operator_and_a_reset_clears_the_state(peak_h
 
 def test_without_c_the_host_calls_numpy_and_a_device_refuses(peak_hold):
     operator = peak_hold()
-    operator.c_symbol = None
+    operator.c_symbol, operator.c_files = None, ()
     register(operator)
     program = motevm.load(METER)
     assert listed(run_all(program, LEVELS)) == PEAKS
@@ -70,6 +70,13 @@ def test_a_missing_operator_is_named_when_the_vm_is_made(target):
     program = motevm.load(METER)
     with pytest.raises(MoteError, match=r"no implementation.*\n  PeakHold: 'peaks'"):
         motevm.VM(program, target)
+
+
+def test_c_that_only_the_users_firmware_has_leaves_the_host_to_numpy(peak_hold):
+    operator = peak_hold()
+    operator.c_files = ()
+    register(operator)
+    assert listed(run_all(motevm.load(METER), LEVELS)) == PEAKS
 
 
 def test_each_use_has_its_own_state_and_the_arena_holds_it(peak_hold):

@@ -72,8 +72,7 @@ def _result_types(
     trials: list[tuple[dict[Extent, int], Sequence[Array]]] = []
     for trial in range(_TRIALS):
         sizes: dict[Extent, int] = {
-            axis: _within(axis, _TRIAL_SIZE + 2 * position + trial)
-            for position, axis in enumerate(axes)
+            axis: _trial_size(axis, position, trial) for position, axis in enumerate(axes)
         }
         arrays = [_trial_values(x, sizes, trial) for x in inputs]
         try:
@@ -92,9 +91,10 @@ def _result_types(
     return specs
 
 
-def _within(axis: Extent, size: int) -> int:
+def _trial_size(axis: Extent, position: int, trial: int) -> int:
+    """It varies between axes and between trials, as far as the bounds let it."""
     low, high = bounds(axis)
-    return int(max(low, min(size, high)))
+    return int(max(low, min(_TRIAL_SIZE + 2 * position + trial, high - trial % 2)))
 
 
 def _trial_values(x: Tensor, sizes: dict[Extent, int], trial: int) -> Array:

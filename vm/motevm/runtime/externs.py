@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import tempfile
 import weakref
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,12 @@ class ExternTable:
         self._failure: BaseException | None = None
         self._kept: list[Any] = []  # what the C pointers point to
         distinct = {linked.name: linked for linked in image.externs.values()}
+        built_in = takewhile(bool, (core_ops.built_in[index] for index in count()))
+        known = {self._ffi.string(entry.name).decode() for entry in built_in}
         entries = [
-            _compiled(linked) if linked.c_symbol else self._callback(linked.name)
+            _compiled(linked) if linked.operator.c_files else self._callback(linked.name)
             for linked in distinct.values()
-            if linked.operator.c_files or not linked.c_symbol
+            if linked.operator.c_files or not (linked.c_symbol and linked.name in known)
         ]
         self.calls_user_code = bool(entries)
         self._kept.append(table := self._ffi.new("mote_extern *[]", [*entries, self._ffi.NULL]))
@@ -116,6 +119,6 @@ def _loaded(symbol: str, files: tuple[Path, ...], _contents: tuple[bytes, ...]) 
         try:
             library = ffi.dlopen(str(path))
             return library, int(ffi.cast("uintptr_t", ffi.addressof(library, symbol)))
-        except (OSError, KeyError) as error:
+        except (OSError, AttributeError) as error:
             names = ", ".join(file.name for file in files)
             raise MoteError(f"cannot load {symbol} from {names}: {error}") from None
