@@ -148,6 +148,19 @@ def test_an_open_batch_axis_reaches_the_operator():
     assert listed(results) == [[[2, 2]] * 3, [[2, 2]]]
 
 
+def test_state_and_what_init_put_there_survive_a_change_of_batch(tmp_path):
+    counter = in_python("Count", None, lambda node: Plan([Spec(np.int32, ())], state_bytes=4))
+    init = "static mote_status init(const mote_call *c) { *(int *)c->state = 40; return MOTE_OK; }"
+    body = "mote_tensor y; mote_call_output(call, 0, &y);"
+    in_c(
+        counter, tmp_path, body + "*(int *)y.data = ++*(int *)call->state; return 0;", "init", init
+    )
+    with motevm.VM(calling("Count", (None,))) as vm:
+        for _ in range(2):
+            assert listed(vm.run(np.zeros(n, np.float32)) for n in (1, 2, 1, 3)) == [41, 42, 43, 44]
+            vm.reset()
+
+
 def test_an_extern_is_never_folded_or_dropped():
     seen = []
     in_python("Log", lambda node, x: seen.append(x.item()) or [], lambda node: Plan([]))
@@ -310,7 +323,7 @@ def test_an_onnx_custom_domain_becomes_an_extern_on_the_files_own_axes(tmp_path,
         program = motevm.load(path)
     x = np.random.default_rng(0).standard_normal((2, 2, 4, 4), np.float32)
     ((before, after),) = run_everywhere(program, [[x]], ["host"])
-    np.testing.assert_allclose(after, np.maximum(before + [[[1]], [[2]], [[3]]], 0), rtol=1e-6)
+    np.testing.assert_allclose(after, np.maximum(before + np.c_[1:4][..., None], 0), rtol=1e-6)
 
 
 @pytest.mark.parametrize("source", ["int8", "uint8", "int32", "int64", "uint32", "uint64"])

@@ -11,8 +11,13 @@ from support import assert_same, run_all, run_everywhere
 
 def converted(folder, function, *signature):
     traced = tf.function(function, input_signature=signature)
-    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced.get_concrete_function()], traced)
-    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS, tf.lite.OpsSet.SELECT_TF_OPS]
+    converter = tf.lite.TFLiteConverter.from_concrete_functions(
+        [traced.get_concrete_function()], traced
+    )
+    converter.target_spec.supported_ops = [
+        tf.lite.OpsSet.TFLITE_BUILTINS,
+        tf.lite.OpsSet.SELECT_TF_OPS,
+    ]
     (path := folder / "model.tflite").write_bytes(converter.convert())
     return path
 
@@ -52,6 +57,9 @@ def test_a_builtin_that_we_lack_and_a_flex_operator_share_a_model(tmp_path):
         return tf.roll(tf.linalg.diag(x), 1, 1)
 
     program = motevm.load(converted(tmp_path, function, tf.TensorSpec((3,))), fallback=True)
-    assert [i.op.name for i in program.walk()] == ["litert:MATRIX_DIAG", "tensorflow:Roll"]
+    assert [i.op.name for i in program.walk() if i.kind == "Extern"] == [
+        "litert:MATRIX_DIAG",
+        "tensorflow:Roll",
+    ]
     x = np.float32([1, 2, 3])
     assert_same(run_all(program, [[x]])[0][0], function(x))

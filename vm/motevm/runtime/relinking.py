@@ -41,8 +41,7 @@ class Relinking(Backend):
             partial(_linked, program, options, host_family(), limit)
         )
         self._sizes = [default_sizes(entry) for entry in program.entries]
-        self._initial = {state: state.initial.array.tobytes() for state in program.states}
-        self._saved = dict(self._initial)  # the states, where the present image has not got them
+        self._saved: dict[State, bytes] = {}  # from the images that ran since the last reset
         self._present: Host | None = None
         self._entry = 0
 
@@ -59,8 +58,9 @@ class Relinking(Backend):
                 self._saved |= {
                     state: bytes(view) for state, view in _states(self._present).items()
                 }
+            host.reset()
             for state, view in _states(host).items():
-                view[:] = self._saved[state]
+                view[:] = self._saved.get(state, view)
         self._present, self._entry, self._sizes[entry] = host, entry, sizes
         host.resize(entry, sizes)
 
@@ -78,7 +78,7 @@ class Relinking(Backend):
         return self._host(entry).outputs(entry)
 
     def reset(self) -> None:
-        self._saved = dict(self._initial)
+        self._saved.clear()
         if self._present:
             self._present.reset()
 
