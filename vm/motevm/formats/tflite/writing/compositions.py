@@ -73,7 +73,7 @@ def imported(kind: str, inputs: Sequence[Tensor], y: Tensor, **options: Any) -> 
     """The instructions that the importer makes of one operator, or none if it refuses it."""
     operands, result = tuple(map(described, inputs)), described(y)
     graph = Subgraph(operands, (result,), (Operator(kind, operands, (result,), options),))
-    importer = Importer(Model((graph,), ()))
+    importer = Importer(Model((graph,), (), b""))
     try:
         (value,) = importer.call(graph, inputs)
     except MoteError:

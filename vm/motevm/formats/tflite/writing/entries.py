@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 from motevm import isa
@@ -13,8 +14,14 @@ from motevm.program import Entry, Port, Program
 
 
 def write_entries(w: Writer, program: Program) -> list[Signature]:
+    ops = [instruction.op for instruction in program.walk()]
+    variables = [op.state for op in ops if isinstance(op, isa.ReadState | isa.WriteState)]
+    private = [op.state for op in ops if isinstance(op, isa.Extern) and op.state]
+    w.shared_states = {state for state, uses in Counter(variables + private).items() if uses > 1}
     taken: set[str] = set()
-    w.variables = {state: distinct(state.name or "state", taken) for state in program.states}
+    w.variables = {
+        state: distinct(state.name or "state", taken) for state in dict.fromkeys(variables)
+    }
     with w.inside(Graph("initialize")) as initializer:
         for state, name in w.variables.items():
             w.layer = name

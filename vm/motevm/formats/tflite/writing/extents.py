@@ -36,7 +36,7 @@ def vector(w: Writer, extents: Sequence[Extent]) -> Tensor:
             parts.append(w.constant([max(-_FAR, min(n, _FAR)) for n in static(run)], INT32))
         else:
             parts += [_computed(w, extent) for extent in run]
-    return w.emit(isa.Concat(tuple(parts), 0)) if len(parts) > 1 else parts[0]
+    return w.emit(isa.Concat(tuple(parts), 0)) if parts else w.constant([], INT32)
 
 
 def scalar(w: Writer, extent: Extent) -> Tensor:

@@ -20,7 +20,7 @@ _ROWS = {
     "BATCH_MATMUL": "float32 int8:2 int16:3",
     "BITWISE_XOR RIGHT_SHIFT RANGE": "int32",
     "BROADCAST_TO": "float32:2 int8:3 uint8:2 int16:3 int32:2 int64:2 bool:2 complex64:2 float16:2",
-    "CAST": "float32 int8:3 uint8 int16 int32 int64 bool complex64 float16:5",
+    "CAST": "float32 int8:3 uint8 int16 int32 int64 bool complex64 float16:5 uint32:2",
     "COMPLEX_ABS IMAG REAL": "complex64",
     "CONCATENATION PAD PADV2": f"{_NUMBERS} int16:3 bool float16",
     "CONV_2D": "float32 int8:3 uint8 int16:4",
@@ -60,7 +60,8 @@ _VERSIONS = {
     for kind in kinds.split()
 }
 _MAIN_OPERAND = {"SELECT_V2": 1, "TRANSPOSE_CONV": 2}
-_MOST_AXES = dict.fromkeys(("BATCH_MATMUL", "PAD", "PADV2", "SLICE", "STRIDED_SLICE"), 5)
+MOST_SLICED_AXES = 5
+_MOST_AXES = {"BATCH_MATMUL": 5}
 _WITH_FIVE_AXES = {
     "DIV": 2,
     "MAXIMUM": 3,

@@ -45,6 +45,7 @@ class Writer(Emitter):
         self.sources: dict[Tensor, Op] = {}
         self.were_int4: set[Tensor] = set()
         self.variables: dict[State, str] = {}
+        self.shared_states: set[State] = set()
         self.blockers: dict[str, list[str]] = {}
         self._fresh: set[Tensor] = set()
 

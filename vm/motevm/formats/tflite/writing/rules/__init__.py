@@ -4,6 +4,7 @@ from motevm.formats.tflite.writing.rules import (  # noqa: F401
     arithmetic,
     control,
     conversions,
+    externs,
     indexing,
     layers,
     movement,

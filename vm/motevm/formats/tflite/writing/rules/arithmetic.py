@@ -10,6 +10,7 @@ from motevm.formats.tflite.writing import fitting
 from motevm.formats.tflite.writing.fitting import factors, labelled, scale_of, suits_kernels
 from motevm.formats.tflite.writing.rules.clamps import call_clamped, clamp
 from motevm.formats.tflite.writing.rules.integers import in_wide_integers, kind_of
+from motevm.formats.tflite.writing.rules.unary import with_sign_of
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import BOOL, FLOAT32, INT8, INT16, Align, Finish, Rescale, Tensor, UnaryFunction
 from motevm.isa import BinaryFunction as F
@@ -53,8 +54,7 @@ def _of_reals(w: Writer, op: isa.Arithmetic, y: Tensor) -> Tensor:
         return _extreme(w, op, y)
     if function is F.REM:
         size = w.binary(F.FLOOR_MOD, *(w.unary(UnaryFunction.ABS, x) for x in (a, b)))
-        signed = isa.Select(w.binary(F.LESS, a, 0), w.unary(UnaryFunction.NEG, size), size)
-        return clamp(w, w.emit(signed), op.finish)
+        return clamp(w, with_sign_of(w, a, size), op.finish)
     if function in _WITH_ACTIVATION and y.dtype == FLOAT32:
         return call_clamped(w, function.name, [a, b], y, op.finish)
     return clamp(w, w.call(function.name, [a, b], y), op.finish)

@@ -59,9 +59,12 @@ def convert(w: Writer, op: isa.TypeCvt, y: Tensor) -> Tensor:
 def _cut(w: Writer, x: Tensor, dtype: DType) -> Tensor:
     """CAST leaves undefined what does not fit, so this saturates first."""
     low, high = dtype.limits
-    if int(np.float32(high)) > high:
-        high = int(np.nextafter(np.float32(high), np.float32(0)))
-    return w.cast(clamp(w, x, Finish(low=low, high=high)), dtype)
+    if int(np.float32(high)) == high:
+        return w.cast(clamp(w, x, Finish(low=low, high=high)), dtype)
+    below = int(np.nextafter(np.float32(high), np.float32(0)))
+    is_beyond = w.cast(w.binary(F.GREATER, x, below), dtype)
+    inside = w.cast(clamp(w, x, Finish(low=low, high=below)), dtype)
+    return w.binary(F.ADD, inside, w.binary(F.MUL, is_beyond, high - below))
 
 
 def _dequantize(w: Writer, op: isa.TypeCvt, scale: float, y: Tensor) -> Tensor:
@@ -119,7 +122,9 @@ def can_quantize(source: DType, x_zero: int, rescale: Rescale, target: DType, ze
 def quantized(
     w: Writer, x: Tensor, x_zero: int, rescale: Rescale, dtype: DType, zero: int
 ) -> Tensor:
-    """rescale(x - x_zero) + zero, saturated, by one QUANTIZE."""
+    """rescale(x - x_zero) + zero, saturated, by QUANTIZE."""
+    if (x.dtype, dtype) == (INT8, INT32):  # LiteRT has no such kernel
+        x, x_zero = quantized(w, x, x_zero, fitting.UNCHANGED, INT16, 0), 0
     source, target = fitting.fit_ratio(rescale, fitting.scale_of(x))
     like = labelled(typed(x, dtype), Affine(target, zero))
     return w.call("QUANTIZE", [w.relabel(x, Affine(source, x_zero))], like)

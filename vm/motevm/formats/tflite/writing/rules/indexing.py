@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from motevm.formats.tflite.writing import extents
 from motevm.formats.tflite.writing.extents import from_start, vector
 from motevm.formats.tflite.writing.fitting import affine_of, labelled
 from motevm.formats.tflite.writing.graph import shaped
+from motevm.formats.tflite.writing.kernels import MOST_SLICED_AXES
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import INT32, Combine, Descriptor, Extent, Region, Shape, Tensor
 from motevm.isa import BinaryFunction as F
@@ -39,11 +42,20 @@ def _is_strided(descriptor: Descriptor) -> bool:
 @rule(isa.SubTensor)
 def read_part(w: Writer, op: isa.SubTensor, y: Tensor) -> Tensor:
     x, (starts, sizes) = op.x, _box(op.x, op.descriptors)
+    if x.rank > MOST_SLICED_AXES:
+        return w.reshape(reduce(partial(_along_one_axis, w), op.descriptors, x), *y.shape)
     if any(map(_is_strided, op.descriptors)) or is_static(starts) or not is_static(sizes):
         return _strided_slice(w, x, op.descriptors, y.shape)
     # Unlike STRIDED_SLICE, this has a fixed shape wherever it starts.
     part = w.call("SLICE", [x, vector(w, starts), sizes], shaped(x, *sizes))
     return w.reshape(part, *y.shape)
+
+
+def _along_one_axis(w: Writer, x: Tensor, descriptor: Descriptor) -> Tensor:
+    before, (size, *after) = x.shape[: descriptor.axis], x.shape[descriptor.axis :]
+    rows = w.reshape(x, product(before), size, product(after))
+    part = w.emit(isa.SubTensor(rows, (replace(descriptor, axis=1),)))
+    return w.reshape(part, *before, *part.shape[1:-1], *after)
 
 
 def _strided_slice(w: Writer, x: Tensor, descriptors: Sequence[Descriptor], shape: Shape) -> Tensor:
@@ -85,7 +97,7 @@ def write_part(w: Writer, op: isa.SetSubTensor, y: Tensor) -> Tensor:
         return value
     if isinstance(ground, isa.BroadCast) and ground.x.count == 1 and ground.x.data is not None:
         rests = [whole - a - n for whole, a, n in zip(x.shape, starts, sizes, strict=True)]
-        if is_static((*starts, *rests)) or not is_static(x.shape):
+        if x.rank <= MOST_SLICED_AXES and (is_static(starts) or not is_static(x.shape)):
             return pad(w, value, list(zip(starts, rests, strict=True)), ground.x.data.item())
     value, x = w.alike(value, x)
     return w.call("DYNAMIC_UPDATE_SLICE", [x, value, vector(w, starts)], x)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from motevm import isa
-from motevm.errors import MoteError, require
+from motevm.errors import require
 from motevm.formats.tflite.writing import fitting
 from motevm.formats.tflite.writing.fitting import holds
 from motevm.formats.tflite.writing.graph import typed
@@ -33,10 +33,9 @@ def in_wide_integers(
 ) -> Tensor:
     function, spans = op.function, (_span(op.a, aligns[0]), _span(op.b, aligns[1]))
     wraps = not op.finish and y.dtype != INT64
-    reached = [*spans[0], *spans[1]]
-    if not (wraps and function in (F.POW, F.SHIFT_LEFT)):
-        reached += _result_span(function, *spans)
-    dtype = INT32 if (wraps and function in _MODULAR) or holds(INT32, *reached) else INT64
+    is_modular = function in _MODULAR or (function is F.SHIFT_LEFT and holds(INT32, *spans[1]))
+    reached = [*spans[0], *spans[1], *_result_span(function, *spans)]
+    dtype = INT32 if (wraps and is_modular) or holds(INT32, *reached) else INT64
     # What is added up and then scaled far down may be a unit off: that is a matter of rounding.
     rescale = op.finish and op.finish.rescale
     slack = function in (F.ADD, F.SUB) and rescale and abs(fitting.factors(rescale).item()) < 1 / 8
@@ -112,9 +111,19 @@ def _combine(
             return w.binary(F.MUL, a, w.emit(isa.IndexingMultiAxis(powers, (distance,))))
         case F.SHIFT_RIGHT if spans[1][0] < 0 or spans[1][1] > 31:
             b = clamp(w, b, Finish(low=0, high=31))
+        case F.POW if spans[1][0] == spans[1][1] > 0 and a.shape == y.shape:
+            return _power(w, a, spans[1][0])
         case F.POW:
             require(spans[1][0] >= 0, "POW fails on an integer exponent that may be negative")
     return w.call(kind_of(function), [a, b], y)
+
+
+def _power(w: Writer, x: Tensor, exponent: int) -> Tensor:
+    """By squaring, as POW neither wraps nor takes int64."""
+    if exponent == 1:
+        return x
+    even = _power(w, w.binary(F.MUL, x, x), exponent // 2)
+    return w.binary(F.MUL, even, x) if exponent % 2 else even
 
 
 def _divide(w: Writer, function: F, a: Tensor, b: Tensor, span: Span, y: Tensor) -> Tensor:
@@ -134,8 +143,7 @@ def _bitwise(w: Writer, function: F, a: Tensor, b: Tensor, y: Tensor) -> Tensor:
         modulus = b.data.astype(np.int64) + 1
         if not (modulus & b.data).any() and holds(b.dtype, int(modulus.max(initial=1))):
             return w.call("FLOOR_MOD", [a, replace(b, data=modulus.astype(b.dtype.numpy))], y)
-    if a.dtype != INT32:
-        raise MoteError("there is no bitwise AND or OR for 32-bit or 64-bit values")
+    require(a.dtype == INT32, "there is no bitwise AND or OR for 32-bit or 64-bit values")
     total = w.binary(F.ADD, a, b)
     both = w.binary(F.SHIFT_RIGHT, w.binary(F.SUB, total, w.binary(F.XOR, a, b)), 1)
     return both if function is F.AND else w.binary(F.SUB, total, both)

@@ -13,6 +13,7 @@ from motevm.formats.tflite.scales import Affine
 from motevm.formats.tflite.writing import fitting
 from motevm.formats.tflite.writing.fitting import holds, labelled, scale_of, suits_kernels
 from motevm.formats.tflite.writing.graph import typed
+from motevm.formats.tflite.writing.rules.clamps import clamp
 from motevm.formats.tflite.writing.rules.products import Layer, is_batched, multiply
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import (
@@ -195,10 +196,13 @@ def _through_reals(w: Writer, op: Layer, y: Tensor) -> Tensor:
         total = w.binary(F.ADD, total, w.constant(op.bias.array, FLOAT32)) if op.bias else total
     else:
         total = w.cast(_exact_sums(w, op), FLOAT32)
+    rescale = op.finish.rescale
+    if rescale and rescale.rounding is not Rounding.SHORT and _largest_total(op) >= 2**31:
+        total = clamp(w, total, Finish(None, 0, *INT32.limits))  # as the rescale would
     scale, finish = scale_of(y), replace(op.finish, rescale=None)
     real = w.binary(F.MUL, total, w.constant(gains * scale, FLOAT32))
     low, high = ((limit - finish.zero_point) * scale for limit in y.dtype.limits)
-    real = w.emit(isa.Arithmetic(F.MAX, real, w.constant(low, FLOAT32), finish=Finish(high=high)))
+    real = clamp(w, real, Finish(low=low, high=high))
     return w.emit(isa.TypeCvt(real, y.dtype, scale=scale, finish=finish))
 
 

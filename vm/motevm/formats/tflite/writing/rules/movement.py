@@ -8,6 +8,7 @@ from motevm.formats.tflite.writing.fitting import affine_of, labelled
 from motevm.formats.tflite.writing.graph import shaped
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import Tensor
+from motevm.isa.extents import is_static
 
 _MOST_PARTS = 10  # that TensorFlow Lite Micro's CONCATENATION takes
 
@@ -52,6 +53,7 @@ def concatenate(w: Writer, op: isa.Concat, y: Tensor) -> Tensor:
 
 @rule(isa.ShapeOf)
 def shape_of(w: Writer, op: isa.ShapeOf, y: Tensor) -> Tensor:
-    if isinstance(w.sources.get(op.x), isa.BroadCast) and op.x.rank:  # made only to be measured
+    is_stand_in = isinstance(w.sources.get(op.x), isa.BroadCast)  # made only to be measured
+    if is_stand_in or is_static(op.x.shape):
         return extents.vector(w, op.x.shape)
     return extents.measure(w, op.x)
