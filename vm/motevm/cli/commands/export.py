@@ -1,0 +1,84 @@
+"""mote export"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from motevm.cli.options import Job, parse_shapes
+from motevm.device.export import make_library, write_folder
+from motevm.errors import MoteError, require
+from motevm.formats import load
+from motevm.program import Program
+from motevm.program.shapes import Shapes
+
+WITHOUT_FLAGS = ("port", "fallback")
+
+
+def command(
+    job: Job,
+    output: Annotated[Path, typer.Option("-o", "--output", help="The folder to write.")],
+    more: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[MODEL]...", help="More models, to share the core and scratch."),
+    ] = None,
+    checked: Annotated[
+        bool, typer.Option("--checked", help="Add mote_check, for images that are not built in.")
+    ] = False,
+) -> None:
+    """Write models as a C library that builds with no Python.
+
+    It is portable C unless --target or --board names a processor. A model's C names come from its
+    file's; write NAME=FILE to choose them.
+    """
+    require(job.target != "emulator", "the emulator runs programs, not C: name another target")
+    device, options = job.device, job.options  # the plugins run here, before any model loads
+    names, paths = zip(*map(_named, [job.model, *(more or [])]), strict=True)
+    programs = _loaded(list(paths), parse_shapes(job.shape))
+    library = make_library(list(zip(names, programs, strict=True)), device, options, checked)
+    if device and job.board:
+        try:
+            device.require_room(library.together)
+        except MoteError as error:
+            raise MoteError(f"with all counted as one, {error}") if more else error from None
+    write_folder(output, library.files)
+    print(f"{output}: a C library for {library.processor}")
+    for model in library.models:
+        print(
+            f"  {model.header}: an image of {len(model.image.data):,} bytes;"
+            f" it needs {model.image.arena_bytes:,} bytes of RAM"
+        )
+    if len(library.models) > 1:
+        print(f"  together they need {library.together.arena_bytes:,} bytes of RAM")
+    for name in library.untested:
+        print(f"  the emulator cannot run {name}, so its self-test checks only the image")
+
+
+def _named(argument: Path) -> tuple[str, Path]:
+    name, _, file = str(argument).partition("=")
+    if os.path.lexists(argument) or not (name and file):
+        return argument.stem, argument
+    return name, Path(file)
+
+
+def _loaded(paths: list[Path], shapes: Shapes | None) -> list[Program]:
+    """Of several models, each takes the shapes that name its inputs."""
+    if len(paths) == 1 or shapes is None:
+        return [load(path, shapes) for path in paths]
+    if not isinstance(shapes, Mapping):
+        raise MoteError("--shape: with several models, name each input, as in x=1,200,13")
+    programs, unused = [], set(shapes)
+    for path in paths:
+        program = load(path)
+        ports = [port for entry in program.entries for port in entry.inputs]
+        own = {
+            n: shape for n, shape in shapes.items() if any(n in (p.name, p.alias) for p in ports)
+        }
+        programs.append(load(path, own) if own else program)
+        unused -= own.keys()
+    require(not unused, f"--shape: no model has an input named {', '.join(sorted(unused))}")
+    return programs

@@ -1,0 +1,32 @@
+/* Each file of the core starts with this, so that it needs no flags from the project around it. */
+#ifndef MOTEVM_COMPILER_H
+#define MOTEVM_COMPILER_H
+
+#if !defined(__GNUC__) && !defined(__clang__)
+#error "motevm needs GCC, Clang or a compiler built on one, such as Arm Compiler 6"
+#elif __SIZEOF_INT__ < 4 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "motevm needs a little-endian processor of 32 bits or more"
+#elif !(@condition)
+#error "@complaint"
+#endif
+
+/* A fused multiply-add, or fast math, would change the bits of quantising. */
+#ifdef __clang__
+#ifdef __FAST_MATH__
+#error "compile the motevm library without -ffast-math or -Ofast: they change its results"
+#endif
+#pragma STDC FP_CONTRACT OFF
+#else
+#if defined(__OPTIMIZE_SIZE__) && !defined(MOTE_OPTIMIZE_SIZE)
+#pragma GCC optimize("O2")
+#endif
+#pragma GCC optimize("no-fast-math", "fp-contract=off", "no-math-errno")
+@pragmas
+#endif
+
+/* What the models do not need was cut from these files, and a helper may have outlived its use. */
+#pragma GCC diagnostic ignored "-Wunused-function"
+#pragma GCC diagnostic ignored "-Wunused-const-variable"
+#pragma GCC diagnostic ignored "-Woverlength-strings"
+
+#endif

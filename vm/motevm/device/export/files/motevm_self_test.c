@@ -1,0 +1,83 @@
+/* Runs known answers, with no floating point and no C library. */
+#include "motevm_self_test.h"
+
+uint32_t motevm_crc32(const void *data, size_t bytes) {
+    uint32_t crc = UINT32_MAX;
+    for (const uint8_t *at = data; bytes; bytes--) {
+        crc ^= *at++;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320 : 0);
+    }
+    return ~crc;
+}
+
+static uint32_t scrambled(uint32_t bits) {
+    for (int round = 0; round < 2; round++) {
+        bits *= 0x9E3779B1;
+        bits ^= bits >> 15;
+    }
+    return bits;
+}
+
+static bool fill(mote_vm *vm, uint32_t input, const motevm_noise *noise, uint32_t seed) {
+    mote_tensor x;
+    if (mote_input(vm, input, &x) != MOTE_OK)
+        return false;
+    for (uint32_t axis = 0; axis < x.rank; axis++)
+        if (mote_resize(vm, input, axis, noise->shape[axis]) != MOTE_OK)
+            return false;
+    mote_input(vm, input, &x);
+    uint32_t counter = seed << 24;
+    for (uint8_t *at = x.data, *end = at + x.bytes; at < end;) {
+        uint32_t unit = noise->base + (scrambled(++counter) & noise->mask);
+        for (uint32_t byte = 0; byte < noise->width; byte++, unit >>= 8)
+            *at++ = (uint8_t)unit;
+    }
+    return true;
+}
+
+static int32_t ordered(const mote_tensor *y, uint32_t element) {
+    int32_t bits;
+    switch (y->dtype) {
+    case MOTE_UINT8: return ((const uint8_t *)y->data)[element];
+    case MOTE_INT4:
+    case MOTE_INT8: return ((const int8_t *)y->data)[element];
+    case MOTE_INT16: return ((const int16_t *)y->data)[element];
+    case MOTE_FLOAT16:
+        bits = ((const int16_t *)y->data)[element];
+        return bits < 0 ? -(bits & INT16_MAX) : bits;
+    default:
+        __builtin_memcpy(&bits, (const int32_t *)y->data + element, sizeof bits);
+        return bits < 0 ? -(bits & INT32_MAX) : bits;
+    }
+}
+
+static bool matches(const mote_vm *vm, uint32_t output, const motevm_answer *answer) {
+    mote_tensor y;
+    if (mote_output(vm, output, &y) != MOTE_OK || y.bytes != answer->bytes)
+        return false;
+    for (uint32_t i = 0; i < answer->sample_count; i++) {
+        const motevm_sample *sample = &answer->samples[i];
+        const int32_t value = ordered(&y, sample->element);
+        if (value < sample->low || value > sample->high)
+            return false;
+    }
+    return answer->samples || motevm_crc32(y.data, y.bytes) == answer->checksum;
+}
+
+static bool passes(mote_vm *vm, const motevm_known_run *run, uint32_t number) {
+    bool good = mote_select(vm, run->entry) == MOTE_OK;
+    for (uint32_t i = 0; good && i < run->input_count; i++)
+        good = fill(vm, i, &run->inputs[i], 16 * number + i);
+    good = good && mote_run(vm) == MOTE_OK;
+    for (uint32_t i = 0; good && i < run->output_count; i++)
+        good = matches(vm, i, &run->outputs[i]);
+    return good;
+}
+
+bool motevm_gives_answers(mote_vm *vm, const motevm_known_run *runs, uint32_t count) {
+    bool good = mote_reset(vm) == MOTE_OK;
+    for (uint32_t i = 0; good && i < count; i++)
+        good = passes(vm, &runs[i], i);
+    return mote_select(vm, 0) == MOTE_OK && mote_reset(vm) == MOTE_OK && good;
+}

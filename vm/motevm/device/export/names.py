@@ -1,0 +1,45 @@
+"""Turns any text into C identifiers that collide with nothing, and into words for a comment."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Collection
+from urllib.parse import quote
+
+_LONGEST = 40
+
+
+def words(text: str, otherwise: str) -> str:
+    """Small ASCII letters and digits, with single underscores between their runs."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "_".join(re.findall("[a-z0-9]+", plain))[:_LONGEST].rstrip("_") or otherwise
+
+
+def model_prefix(text: str) -> str:
+    """A prefix is never used alone, so it may be a keyword; but mote_ is the core's."""
+    name = words(text, "model")
+    return f"model_{name}" if re.match(r"\d|mote(vm)?(_|$)", name) else name
+
+
+def commented(text: str) -> str:
+    """Text that cannot end a comment or a line, nor make a trigraph."""
+    return quote(text, safe=" /:;,=+()[]", errors="replace")
+
+
+class Namespace:
+    """The identifiers of one library. Macros are their capitals, so case tells none apart."""
+
+    def __init__(self) -> None:
+        self._taken: set[str] = set()
+
+    def claim(self, wanted: str, endings: Collection[str]) -> str:
+        """`wanted`, with a number after it if it and any of these endings make a name in use."""
+        for number in itertools.count(1):
+            stem = f"{wanted}_{number}" if number > 1 else wanted
+            names = {stem + ending for ending in endings}
+            if self._taken.isdisjoint(names):
+                break
+        self._taken |= names
+        return stem
