@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from motevm import abi, isa
 from motevm.compiler.externs import Linked
+from motevm.compiler.layout import Layout
 from motevm.errors import MoteError
 from motevm.isa import Instruction, State
 from motevm.isa.extents import largest
@@ -40,10 +41,17 @@ class Image:
     state_offsets: dict[State, int]
     listing: tuple[Listed, ...]
     externs: dict[isa.Extern, Linked] = field(default_factory=dict)
+    layouts: tuple[Layout, ...] = ()  # one for each entry point
 
     @property
     def arena_bytes(self) -> int:
         return self.state_bytes + self.scratch_bytes
+
+    def multiply_adds(self, instruction: Instruction) -> int:
+        """A delegate's Extern has those of the instructions that it replaced."""
+        op = instruction.op
+        replaced = self.externs[op].replaced if isinstance(op, isa.Extern) else (instruction,)
+        return sum(map(multiply_adds, replaced))
 
     def require_success(self, status: int, position: int) -> None:
         """Turn a status of the C core into an error that names the record at `position`."""

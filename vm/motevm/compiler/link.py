@@ -11,6 +11,7 @@ from motevm.compiler.delegation import Delegate, delegated
 from motevm.compiler.externs import Linker
 from motevm.compiler.image import Image
 from motevm.compiler.kernels import find_family
+from motevm.compiler.layout import layouts
 from motevm.compiler.lowering import lower_entry, lower_reset
 from motevm.compiler.lowering.views import planned_bytes
 from motevm.compiler.memory import Plan, plan_memory
@@ -85,7 +86,7 @@ def link(program: Program, family_name: str, options: Options = Options()) -> Im
         )
     plans.append(plan_memory(lower_reset(family, states, externs), False, None))
     image = Writer(plans, state_offsets).image(program, family, entries, states, state_bytes)
-    return replace(image, externs=externs.linked)
+    return replace(image, externs=externs.linked, layouts=tuple(layouts(plans[:-1])))
 
 
 def _fullest(plan: Plan) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
-from motevm.isa import Extent, Instruction
+from motevm.isa import Extent, Instruction, Tensor
 
 
 class Area(Enum):
@@ -22,6 +22,8 @@ class Buffer:
     alignment: int = 8
     data: bytes = field(default=b"", repr=False)
     is_port: bool = False
+    tensor: Tensor | None = None  # what it holds, for reports
+    ring_rows: int = 0  # if it holds only the latest rows of that
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class Lowering:
 
     def allocate(self, tensor: Tensor) -> View:
         view = self.temporary(tensor.type)
+        view.ref.buffer.tensor = tensor
         self._places[tensor] = view.ref
         return view
 

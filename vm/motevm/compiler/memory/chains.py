@@ -142,9 +142,8 @@ class Chain:
         forms = [stage.form for stage in self.stages]
         stand_ins = {form.work: work for form in forms if form.work and form.pitch}
         for buffer, rows in self.rings.items():
-            stand_ins[buffer] = Buffer(
-                rows * self._producers[buffer].form.pitch, alignment=buffer.alignment
-            )
+            size = rows * self._producers[buffer].form.pitch
+            stand_ins[buffer] = replace(buffer, size=size, ring_rows=rows)
         records = [self._record(stage, stand_ins) for stage in self.stages]
         records[0] = replace(records[0], label=top)
         loop = Record("TICK", "mote_jump", {"target": top, "ticks": self.ticks}, records[-1].origin)
