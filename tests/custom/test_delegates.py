@@ -40,9 +40,9 @@ def random_graph(seed, size):
         x, y = (values[-min(rng.geometric(0.4), len(values))] for _ in range(2))
         choice, state = rng.integers(7), states[rng.integers(2)]
         if choice == 0:
-            state.value = x
+            state.write(x)
         else:
-            values.append(state.value if choice == 1 else (x * 3 - y, x ^ y + 1)[choice % 2])
+            values.append(state.read() if choice == 1 else (x * 3 - y, x ^ y + 1)[choice % 2])
     for position in {len(values) - 1, *rng.integers(len(values), size=2)}:
         b.output(f"y{position}", values[position])
     return b.build(), [list(rng.integers(-99, 99, (2, 3), np.int32)) for _ in range(3)]
@@ -140,8 +140,8 @@ def dense_network():
     g = new_graph()
 
     def dense(x, columns, **options):
-        weights = g.constant(g.random((columns, x.shape[1]), "i8", -127), "i8", (0.002, 0))
-        bias = g.constant(g.random((columns,), "i32"), "i32", (0.002 * x.grid[0], 0))
+        weights = g.constant(g.random((columns, x.shape[1]), "i8", -127), "i8", (0.005, 0))
+        bias = g.constant(g.random((columns,), "i32"), "i32", (0.005 * x.grid[0], 0))
         y = g.result("i8", g.grid("i8"), (2, columns))
         return g.op("FULLY_CONNECTED", [x, weights, bias], y, "FullyConnected", **options)
 
