@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import pkgutil
 
 import typer
 
@@ -16,12 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _name in (
-    "inspect",
-    "run",
-    "bench",
-    "compile",
-    "firmware",
-):
+for _, _name, _ in pkgutil.iter_modules(__path__):
     _module = importlib.import_module(f"{__name__}.{_name}")
     app.command(_name)(with_shared_flags(_module.command, getattr(_module, "WITHOUT_FLAGS", ())))
