@@ -1,7 +1,7 @@
 # By itself, this builds the core. Given that library as MOTE_CORE, it builds firmware:
 #
 #   MOTE_ARCHITECTURE   the folder with the start-up code
-#   MOTE_BOARD          the folder with the board's memory.ld
+#   MOTE_BOARD          the folder with the board's memory.ld and, for `serial`, its port
 #   MOTE_SOURCES        what Python generated (see runner/generated.h), and the user's Externs
 #   MOTE_INCLUDES       the folders of those Externs
 cmake_minimum_required(VERSION 3.20)
@@ -33,4 +33,11 @@ add_executable(empty ${hosted} runner/empty.c runner/print.c)
 add_executable(once ${hosted} runner/once.c runner/print.c ${MOTE_SOURCES})
 add_executable(checked ${hosted} runner/once.c runner/print.c ${MOTE_SOURCES})
 target_compile_definitions(checked PRIVATE MOTE_CHECKED)
-add_executable(server ${hosted} runner/server.c ${MOTE_SOURCES})
+add_executable(server ${hosted} runner/semihosted.c runner/server.c ${MOTE_SOURCES})
+
+file(GLOB port ${MOTE_BOARD}/*.c)
+if(MOTE_BOARD AND port)
+    add_executable(serial ${MOTE_ARCHITECTURE}/startup.c runner/standalone.c runner/serial.c
+                   runner/link.c runner/server.c update/mote_update.c ${port} ${MOTE_SOURCES})
+    target_include_directories(serial PRIVATE update)
+endif()

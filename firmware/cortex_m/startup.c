@@ -1,6 +1,7 @@
 /* Reset and faults on any Cortex-M. */
 #include "board.h"
 
+#define AIRCR (*(volatile uint32_t *)0xE000ED0C)
 #define CCR (*(volatile uint32_t *)0xE000ED14)
 #define CPACR (*(volatile uint32_t *)0xE000ED88)
 
@@ -20,6 +21,11 @@ void board_reset(void) {
     CCR |= 1u << 3; /* UNALIGN_TRP: a larger core that stands in for an M0 must fault as it does */
 #endif
     board_start();
+}
+
+void board_restart(void) {
+    for (;;)
+        AIRCR = 0x05FA0004; /* its key, and SYSRESETREQ */
 }
 
 /* The processor has stacked eight words, of which the seventh is where it was. */

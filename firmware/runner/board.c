@@ -4,8 +4,6 @@
 enum { SYS_OPEN = 0x01, SYS_WRITE = 0x05, SYS_READ = 0x06, SYS_EXIT_EXTENDED = 0x20 };
 enum { OPEN_READ = 0, OPEN_WRITE = 4, APPLICATION_EXIT = 0x20026 };
 
-extern uint32_t board_data[], board_data_end[], board_data_source[], board_bss[];
-
 static uintptr_t input, output;
 
 static uintptr_t call(uintptr_t operation, uintptr_t a, uintptr_t b, uintptr_t c) {
@@ -38,11 +36,7 @@ void board_exit(int code) {
 }
 
 void board_start(void) {
-    /* Volatile, so that these loops do not bring memcpy and memset into an empty firmware. */
-    for (volatile uint32_t *to = board_data, *from = board_data_source; to < board_data_end;)
-        *to++ = *from++;
-    for (volatile uint32_t *to = board_bss; to < board_bss_end;)
-        *to++ = 0;
+    board_fill_ram();
     input = call(SYS_OPEN, (uintptr_t)":tt", OPEN_READ, 3);
     output = call(SYS_OPEN, (uintptr_t)":tt", OPEN_WRITE, 3);
     board_exit(main());

@@ -15,8 +15,21 @@ __attribute__((noreturn)) void board_exit(int code);
 
 /* ---- Between the start-up code and the rest ---- */
 
-/* Sets up memory and the stream, runs main, and exits. */
+extern uint32_t board_data[], board_data_end[], board_data_source[], board_bss[];
+
+static inline void board_fill_ram(void) {
+    /* Volatile, so that these loops do not bring memcpy and memset into an empty firmware. */
+    for (volatile uint32_t *to = board_data, *from = board_data_source; to < board_data_end;)
+        *to++ = *from++;
+    for (volatile uint32_t *to = board_bss; to < board_bss_end;)
+        *to++ = 0;
+}
+
+/* Sets up memory and the stream, and runs the firmware. */
 __attribute__((noreturn)) void board_start(void);
+
+/* Starts again from reset. */
+__attribute__((noreturn)) void board_restart(void);
 
 /* A call to the debugger or emulator, by Arm's semihosting convention. */
 uintptr_t board_semihost(uintptr_t operation, const void *arguments);

@@ -18,5 +18,6 @@ extern uint64_t model_arena[];
 /* ---- For the servers ---- */
 
 extern const mote_ops *const server_ops;
+extern const char serial_board[], serial_target[], serial_family[];
 
 #endif

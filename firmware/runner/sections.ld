@@ -18,7 +18,7 @@ SECTIONS
         . = ALIGN(8);
         board_bss_end = .;
     } > RAM
-    .model : { *(.model) } > MODEL
+    .model : { KEEP(*(.model)) } > MODEL
 
     board_model = ORIGIN(MODEL);
     board_model_end = ORIGIN(MODEL) + LENGTH(MODEL);

@@ -1,36 +1,25 @@
-/* Runs the image in the board's MODEL region for a host, which speaks in little-endian words:
- *
- *   at start                                        <- reply
- *   RESET 0 0 0                                     <- reply
- *   RUN entry limit traces, then each input         <- TRACE replies, a reply, then each output
- *
- * A reply is a mote_status or one of the codes below, and an instruction or address. A tensor is
- * MOTE_MAX_RANK extents, then its bytes. The arena has its exact size, with guards around each
- * part.
- */
-#include "board.h"
-#include "generated.h"
+#include "server.h"
 
-enum { RESET = 1, RUN = 2 };
-enum { FAULT = 100, OVERRUN, TRACE };
-enum { GUARD = 0x6D6F7465, GUARD_WORDS = 8, STACK_BYTES = 2048 };
+#include "generated.h"
+#include "port.h"
+#include "stream.h"
+
+enum { GUARD = 0x6D6F7465, GUARD_WORDS = SERVER_GUARD_BYTES / 3 / 4 };
 
 static mote_vm vm;
 static uint32_t *guards[3];
 
-static void reply(uint32_t code, uint32_t detail) {
-    const uint32_t words[] = {code, detail};
-    board_write(words, sizeof words);
+#if defined __arm__ && !defined __linux__
+/* libm sets errno, and newlib's own lies in a kilobyte of state that the arena could use. */
+int *__errno(void) {
+    static int number;
+    return &number;
 }
+#endif
 
-void runner_fault(uint32_t address) {
-    reply(FAULT, address);
-    board_exit(1);
-}
-
-static void trace(const mote_vm *running, void *context) {
-    (void)context;
-    reply(TRACE, mote_instruction(running));
+void server_reply(uint32_t code, uint32_t detail, uint64_t cycles) {
+    const uint32_t words[] = {code, detail, (uint32_t)cycles, (uint32_t)(cycles >> 32)};
+    stream_write(words, sizeof words);
 }
 
 static int guards_hold(void) {
@@ -40,56 +29,71 @@ static int guards_hold(void) {
     return 1;
 }
 
-static mote_status start(uint32_t *instruction) {
-    mote_status status =
-        mote_check(board_model, (size_t)(board_model_end - board_model), server_ops, instruction);
-    if (status != MOTE_OK)
-        return status;
-    const size_t state = mote_state_bytes(board_model), scratch = mote_scratch_bytes(board_model);
-    const size_t free = (uintptr_t)board_stack_top - (uintptr_t)board_bss_end;
-    if (state + scratch + 3 * sizeof(uint32_t[GUARD_WORDS]) + STACK_BYTES > free)
-        return MOTE_BAD_ARENA;
-    guards[0] = board_bss_end;
-    guards[1] = guards[0] + GUARD_WORDS + state / 4;
-    guards[2] = guards[1] + GUARD_WORDS + scratch / 4;
+static size_t aligned_words(size_t bytes) {
+    return (bytes + MOTE_ALIGNMENT - 1) / MOTE_ALIGNMENT * (MOTE_ALIGNMENT / 4);
+}
+
+bool server_fits(const void *image, size_t ram_bytes) {
+    const size_t words =
+        aligned_words(mote_state_bytes(image)) + aligned_words(mote_scratch_bytes(image));
+    return 4 * words + SERVER_GUARD_BYTES <= ram_bytes;
+}
+
+mote_status server_start(const void *image, uint32_t *ram) {
+    const size_t state = mote_state_bytes(image), scratch = mote_scratch_bytes(image);
+    guards[0] = ram;
+    guards[1] = guards[0] + GUARD_WORDS + aligned_words(state);
+    guards[2] = guards[1] + GUARD_WORDS + aligned_words(scratch);
     /* The arena gets the same pattern, so that nothing can come to rely on zeros. */
     for (uint32_t *word = guards[0]; word < guards[2] + GUARD_WORDS; word++)
         *word = GUARD;
-    return mote_init(&vm, board_model, server_ops, guards[0] + GUARD_WORDS, state,
+    return mote_init(&vm, image, server_ops, guards[0] + GUARD_WORDS, state,
                      guards[1] + GUARD_WORDS, scratch);
 }
 
-static void run(uint32_t entry, uint32_t limit, uint32_t traces) {
+mote_status server_reset(void) {
+    return mote_reset(&vm);
+}
+
+static bool read_inputs(void) {
     mote_tensor tensor;
-    mote_select(&vm, entry);
-    mote_set_limit(&vm, limit);
     for (uint32_t i = 0; mote_input(&vm, i, &tensor) == MOTE_OK; i++) {
-        board_read(tensor.shape, sizeof tensor.shape);
+        if (!stream_read(tensor.shape, sizeof tensor.shape))
+            return false;
         for (uint32_t axis = 0; axis < tensor.rank; axis++)
             mote_resize(&vm, i, axis, tensor.shape[axis]);
-        mote_input(&vm, i, &tensor);
-        board_read(tensor.data, tensor.bytes);
+        if (mote_input(&vm, i, &tensor) != MOTE_OK || !stream_read(tensor.data, tensor.bytes))
+            return false;
     }
-    mote_set_hook(&vm, traces ? trace : NULL, NULL);
-    mote_status status = mote_run(&vm);
-    mote_set_hook(&vm, NULL, NULL);
-    reply(guards_hold() ? (uint32_t)status : OVERRUN, mote_instruction(&vm));
-    for (uint32_t i = 0; status == MOTE_OK && mote_output(&vm, i, &tensor) == MOTE_OK; i++) {
-        board_write(tensor.shape, sizeof tensor.shape);
-        board_write(tensor.data, tensor.bytes);
+    return true;
+}
+
+static void write_outputs(void) {
+    mote_tensor tensor = {0};
+    for (uint32_t i = 0; mote_output(&vm, i, &tensor) == MOTE_OK; i++) {
+        stream_write(tensor.shape, sizeof tensor.shape);
+        stream_write(tensor.data, tensor.bytes);
     }
 }
 
-int main(void) {
-    uint32_t request[4] = {0};
-    mote_status status = start(&request[0]);
-    reply(status, request[0]);
-    while (status == MOTE_OK) {
-        board_read(request, sizeof request);
-        if (request[0] == RUN)
-            run(request[1], request[2], request[3]);
-        else
-            reply(mote_reset(&vm), 0);
-    }
-    return 1;
+bool server_run(const server_request *request, uint32_t slice) {
+    if (mote_select(&vm, request->argument) != MOTE_OK || !read_inputs())
+        return false;
+    mote_set_limit(&vm, request->limit);
+    mote_status status;
+    uint64_t total = 0;
+    do {
+        const uint32_t before = port_cycles();
+        status = mote_run_for(&vm, request->traces ? 1 : slice);
+        const uint32_t cycles = port_cycles() - before;
+        total += cycles;
+        if (request->traces)
+            server_reply(TRACE, mote_instruction(&vm), cycles);
+        if (status == MOTE_RUNNING && !stream_attend())
+            return false;
+    } while (status == MOTE_RUNNING);
+    server_reply(guards_hold() ? (uint32_t)status : OVERRUN, mote_instruction(&vm), total);
+    if (status == MOTE_OK)
+        write_outputs();
+    return true;
 }

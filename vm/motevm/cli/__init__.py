@@ -1,5 +1,7 @@
 """The `mote` command."""
 
+import os
+import signal
 import sys
 
 from motevm.cli.commands import app
@@ -7,9 +9,29 @@ from motevm.errors import MoteError
 
 
 def main() -> None:
+    # As for Ctrl-C, so that temporary files are removed on the way out.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        app(prog_name="mote")
+        try:
+            app(prog_name="mote")
+        finally:
+            _flush_output()
     except MoteError as error:
         sys.exit(f"mote: {error}")
     except MemoryError:
         sys.exit("mote: out of memory")
+    except BrokenPipeError:
+        sys.exit(1)
+    except OSError as error:
+        sys.exit(f"mote: {error}")
+
+
+def _flush_output() -> None:
+    try:
+        print(end="", flush=True)
+    except OSError:
+        # Python would try again as it exits, and complain in its own way.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise

@@ -17,6 +17,7 @@ from motevm.device.cache import cached, fingerprint
 from motevm.device.needs import Needs
 from motevm.device.targets import LINUX_REGION_BYTES, Device
 from motevm.device.tools import cross_tool, find_tool, run_tool, work_folder
+from motevm.files import read_file
 from motevm.isa import Array
 
 
@@ -168,13 +169,20 @@ uint64_t model_arena[{image.arena_bytes // 8} + 3];
         yield Firmware(*build(device, work, names, source, needs.user_files))
 
 
+def file_for(device: Device, elf: Path, destination: Path) -> bytes:
+    """The firmware as Intel HEX if the destination's name asks for that, and otherwise as it is."""
+    if destination.suffix.lower() != ".hex":
+        return read_file(elf)
+    run_tool([cross_tool(device, "objcopy"), "-O", "ihex", elf, elf.with_suffix(".hex")])
+    return read_file(elf.with_suffix(".hex"))
+
+
+def flash_bytes(device: Device, elf: Path) -> int:
+    """The flash that a firmware takes outside the MODEL region."""
+    rows = map(str.split, run_tool([cross_tool(device, "size"), "-A", elf]).splitlines())
+    return sum(int(row[1]) for row in rows if row and row[0] in (".text", ".data", ".ARM.exidx"))
+
+
 def code_bytes(device: Device, elf: Path) -> int:
-    """The flash that a firmware takes beyond the empty one, without its image and inputs."""
-
-    def flash(path: Path) -> int:
-        rows = map(str.split, run_tool([cross_tool(device, "size"), "-A", path]).splitlines())
-        return sum(
-            int(row[1]) for row in rows if row and row[0] in (".text", ".data", ".ARM.exidx")
-        )
-
-    return flash(elf) - flash(common_product(device, "empty.elf"))
+    """What it takes beyond the empty firmware."""
+    return flash_bytes(device, elf) - flash_bytes(device, common_product(device, "empty.elf"))

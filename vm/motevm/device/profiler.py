@@ -12,6 +12,7 @@ from pathlib import Path
 
 from motevm.compiler import Image
 from motevm.device import firmware
+from motevm.device.conversation import Reply
 from motevm.device.session import Session
 from motevm.device.targets import ARM, Device
 from motevm.device.timing import TIMING_MODELS, Assembly, TimingModel
@@ -111,16 +112,13 @@ def _count(device: Device, elf: Path, order: list[int], result: Profile) -> None
 
 def profile(device: Device, image: Image, inputs: Sequence[Array]) -> Profile:
     """Measure the firmware that `mote firmware` builds."""
-    order: list[int] = []
-    session = Session(device, image)
-    try:
-        session.run(0, inputs, INSTRUCTION_LIMIT, order)
-    finally:
-        session.close()
+    trace: list[Reply] = []
+    with Session(device, image) as session:
+        session.run(0, inputs, INSTRUCTION_LIMIT, trace)
     with firmware.built(device, image, inputs, checked=True) as files:
         assert files.checked
         plain, checked = (firmware.code_bytes(device, elf) for elf in (files.once, files.checked))
         stack_bytes = int(run_tool(qemu_command(device, files.once)).split()[-1])
         result = Profile(plain, checked - plain, stack_bytes)
-        _count(device, files.once, order, result)
+        _count(device, files.once, [step.position for step in trace], result)
     return result

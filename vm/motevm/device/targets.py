@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from motevm import abi
 from motevm.compiler import Image, Options, link
-from motevm.errors import MoteError, require
+from motevm.device.board_files import board_settings, memory_region
+from motevm.errors import require
 from motevm.program import Program
 
 LINUX_REGION_BYTES = 2**28  # for the image, and again for the arena
 _RUNNER_RAM = 2560  # the runner's stack and variables
+_LINK_RAM = 512  # more, on a serial line
+SEAL_BYTES = 32  # at the start of a slot: see firmware/update
 
 
 @dataclass(frozen=True)
@@ -87,22 +90,25 @@ TARGETS = {
 
 @dataclass(frozen=True)
 class Board:
-    name: str  # without Linux, its folder in firmware/boards
+    name: str
     target: str
-    machine: str  # QEMU's arguments
+    machine: str  # QEMU's arguments; empty if it has no such board
     family: str | None = None  # where it can run faster kernels than its whole target can
+    flags: str = ""  # for the compiler, after the target's
+    own_folder: Path | None = None  # of a board that we do not ship
 
     @property
     def folder(self) -> Path:
-        return abi.source_folder("firmware") / "boards" / self.name
+        return self.own_folder or abi.source_folder("firmware") / "boards" / self.name
+
+    @property
+    def has_port(self) -> bool:
+        return (self.folder / "port.c").is_file()
 
     def memory(self, region: str) -> range:
         if TARGETS[self.target].architecture.is_linux:
             return range(LINUX_REGION_BYTES)
-        script = (self.folder / "memory.ld").read_text()
-        found = re.search(rf"{region} .*ORIGIN = (\w+), LENGTH = (\d+)K", script)
-        assert found, f"{self.name} has no {region}"
-        return range(int(found[1], 0), int(found[1], 0) + 1024 * int(found[2]))
+        return memory_region(self.folder, region)
 
 
 # A target's first board is its default.
@@ -110,6 +116,7 @@ BOARDS = (
     Board("mps2-an385", "cortex-m0plus", "-M mps2-an385"),
     Board("microbit", "cortex-m0plus", "-M microbit"),
     Board("mps2-an386", "cortex-m4", "-M mps2-an386"),
+    Board("stm32f405", "cortex-m4", "-M netduinoplus2"),
     Board("mps2-an500", "cortex-m7", "-M mps2-an500"),
     Board("mps2-an505", "cortex-m33", "-M mps2-an505"),
     Board("mps3-an547", "cortex-m55", "-M mps3-an547"),
@@ -118,6 +125,22 @@ BOARDS = (
     Board("linux-a76", "aarch64", "-cpu cortex-a76", "neon_dot"),
     Board("linux-a7", "armv7a", "-cpu cortex-a7"),
 )
+_OTHER_NAMES = {"micro:bit": "microbit", "netduinoplus2": "stm32f405"}
+
+
+class Room(NamedTuple):
+    """The bytes that a board has for an image and its arena."""
+
+    flash: int
+    ram: int
+
+    def require(self, board: str, image: Image, extra_flash: int = 0) -> None:
+        flash = len(image.data) + extra_flash
+        require(
+            flash <= self.flash and image.arena_bytes <= self.ram,
+            f"the model needs {flash:,} bytes of flash and {image.arena_bytes:,} of RAM;"
+            f" board {board} has {self.flash:,} and {self.ram:,} for it",
+        )
 
 
 @dataclass(frozen=True)
@@ -128,23 +151,53 @@ class Device:
     @staticmethod
     def of(board: Board) -> Device:
         target = TARGETS[board.target]
-        return Device(replace(target, family=board.family or target.family), board)
+        family, flags = board.family or target.family, f"{target.flags} {board.flags}".strip()
+        return Device(replace(target, family=family, flags=flags), board)
 
     def link(self, program: Program, options: Options) -> Image:
         return link(program, self.target.family, options)
 
+    @property
+    def room(self) -> Room:
+        flash, ram = (len(self.board.memory(region)) for region in ("MODEL", "RAM"))
+        return Room(flash, max(ram - _RUNNER_RAM, 0))
+
+    @property
+    def serial_room(self) -> Room:
+        """In a firmware that takes updates, where the flash is two slots."""
+        flash, ram = self.room
+        return Room(flash // 2 - SEAL_BYTES, max(ram - _LINK_RAM, 0))
+
     def require_room(self, image: Image, extra_flash: int = 0) -> None:
-        flash, ram = len(self.board.memory("MODEL")), len(self.board.memory("RAM")) - _RUNNER_RAM
-        require(
-            len(image.data) + extra_flash <= flash and image.arena_bytes <= ram,
-            f"the model needs {len(image.data) + extra_flash:,} bytes of flash and"
-            f" {image.arena_bytes:,} of RAM;"
-            f" board {self.board.name} has {flash:,} and {ram:,} for it",
-        )
+        self.room.require(self.board.name, image, extra_flash)
 
 
-def find_device(target: str | None, board: str | None = None) -> Device | None:
-    """None for the host and the emulator. A board implies its target."""
+def _own_board(folder: Path) -> Board:
+    settings = board_settings(folder)
+    chips = [name for name, target in TARGETS.items() if not target.architecture.is_linux]
+    require(
+        (target := settings.get("target", "").lower()) in chips,
+        f"{folder / 'board.toml'}: target must be one of {', '.join(chips)}",
+    )
+    machine, flags = settings.get("qemu", ""), settings.get("flags", "")
+    return Board(folder.name, target, machine, flags=flags, own_folder=folder)
+
+
+def _find_board(name: str | Path) -> Board:
+    spelled = str(name).lower()
+    for known in BOARDS:
+        if known.name == _OTHER_NAMES.get(spelled, spelled):
+            return known
+    require(
+        name and Path(name).is_dir(),
+        f"there is no board '{name}', and no such folder;"
+        f" there are {', '.join(board.name for board in BOARDS)}",
+    )
+    return _own_board(Path(name).resolve())
+
+
+def find_device(target: str | None, board: str | Path | None = None) -> Device | None:
+    """None for the host and the emulator. A board, by name or by folder, implies its target."""
     names = ("host", "emulator", *TARGETS)
     require(
         target in (None, *names), f"there is no target '{target}'; there are {', '.join(names)}"
@@ -152,10 +205,6 @@ def find_device(target: str | None, board: str | None = None) -> Device | None:
     if board is None:
         default = next((b for b in BOARDS if b.target == target), None)
         return Device.of(default) if default else None
-    for known in BOARDS:
-        if known.name == board:
-            require(
-                target in (None, known.target), f"board {board} runs {known.target}, not {target}"
-            )
-            return Device.of(known)
-    raise MoteError(f"there is no board '{board}'; there are {', '.join(b.name for b in BOARDS)}")
+    found = _find_board(board)
+    require(target in (None, found.target), f"board {found.name} runs {found.target}, not {target}")
+    return Device.of(found)

@@ -17,12 +17,10 @@ from typing import IO, Any
 from motevm.device.targets import Device
 from motevm.errors import MoteError, require
 
-_DEFAULT_TIMEOUT = "900"
 
-
-def timeout_seconds() -> float:
-    """How long a tool may take, or QEMU stay silent."""
-    text = os.environ.get("MOTE_TIMEOUT") or _DEFAULT_TIMEOUT
+def timeout_seconds(default: int = 900) -> float:
+    """How long a tool may take, or a device stay silent."""
+    text = os.environ.get("MOTE_TIMEOUT") or str(default)
     is_number = text.replace(".", "", 1).isdecimal()
     require(
         is_number and 0 < float(text) <= 1e6,

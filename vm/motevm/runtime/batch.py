@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import closing
 
 import numpy as np
 
@@ -41,20 +42,34 @@ class Batch:
         self._run_first(backend)
         twins = [backend.twin() for _ in range(min(threads, self._count - 1) - 1)]
         workers = [backend, *filter(None, twins)]
+        with closing(self._shared(workers) if workers[1:] else self._alone(backend)) as pauses:
+            for _ in pauses:
+                if progress:
+                    progress(self._done, self._count)
+        if self._failures:
+            raise self._failures[min(self._failures)]
+        return self._outputs
+
+    def _alone(self, backend: Backend) -> Generator[None, None, None]:
+        """On the caller's thread, where Ctrl-C can end a wait for a device."""
+        last_pause = time.perf_counter()
+        for _ in self._shares(backend, 1):
+            if time.perf_counter() - last_pause > _PROGRESS_SECONDS:
+                yield
+                last_pause = time.perf_counter()
+        yield
+
+    def _shared(self, workers: Sequence[Backend]) -> Generator[None, None, None]:
         with ThreadPoolExecutor(len(workers)) as pool:
             try:
-                running = {pool.submit(self._work, worker, len(workers)) for worker in workers}
+                running = {pool.submit(list, self._shares(w, len(workers))) for w in workers}
                 while running:
                     finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                     for future in finished:
                         future.result()
-                    if progress:
-                        progress(self._done, self._count)
+                    yield
             finally:
                 self._stopped = True
-        if self._failures:
-            raise self._failures[min(self._failures)]
-        return self._outputs
 
     def _run_first(self, backend: Backend) -> None:
         if self._sizes:
@@ -63,7 +78,8 @@ class Batch:
             self._outputs.append(np.empty((self._count, *first.shape), first.dtype))
             self._outputs[-1][0] = first
 
-    def _work(self, backend: Backend, workers: int) -> None:
+    def _shares(self, backend: Backend, workers: int) -> Iterator[None]:
+        """Runs samples until none are left, and pauses after each share of them."""
         if self._sizes:
             backend.resize(self._entry, self._sizes)
         size = 1
@@ -79,6 +95,7 @@ class Batch:
                 size = 2 * len(samples)
             with self._lock:
                 self._done += len(samples)
+            yield
 
     def _take(self, size: int, workers: int) -> range:
         with self._lock:

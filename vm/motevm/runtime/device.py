@@ -1,9 +1,11 @@
-"""Runs a program on a microcontroller, under QEMU."""
+"""Runs a program on a microcontroller: under QEMU, or on a board at a serial port."""
 
 from __future__ import annotations
 
 from motevm.compiler import Options
 from motevm.device import Device
+from motevm.device.conversation import Conversation
+from motevm.device.remote import Remote
 from motevm.device.session import Session
 from motevm.errors import require
 from motevm.program import Program
@@ -12,10 +14,24 @@ from motevm.runtime.backend import AxisSizes, BufferedBackend
 
 
 class OnDevice(BufferedBackend):
-    def __init__(self, device: Device, program: Program, options: Options, limit: int) -> None:
-        super().__init__(for_device(program))
-        self._limit = limit
-        self._session = Session(device, device.link(self.program, options))
+    def __init__(self, program: Program, session: Conversation, limit: int) -> None:
+        super().__init__(program)
+        self._session, self._limit = session, limit
+
+    @staticmethod
+    def emulated(device: Device, program: Program, options: Options, limit: int) -> OnDevice:
+        program = for_device(program)
+        return OnDevice(program, Session(device, device.link(program, options)), limit)
+
+    @staticmethod
+    def connected(remote: Remote, program: Program, options: Options, limit: int) -> OnDevice:
+        try:
+            program = for_device(program)
+            remote.install(remote.description.link(program, options))
+        except BaseException:
+            remote.close()
+            raise
+        return OnDevice(program, remote, limit)
 
     @property
     def arena_bytes(self) -> int:

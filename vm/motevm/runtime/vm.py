@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 import numpy.typing as npt
 
 from motevm.compiler import Options
+from motevm.compiler.delegation import Delegate
 from motevm.device import find_device
+from motevm.device.remote import Remote
 from motevm.errors import MoteError, require
 from motevm.isa.machine import INSTRUCTION_LIMIT
 from motevm.program import Program
@@ -25,10 +29,14 @@ from motevm.runtime.shortcut import Shortcut
 class VM:
     """Runs a program on a target: "host", "emulator", or a processor such as "cortex-m4".
 
-    The default is the host, or the processor of `board`.
+    The default is the host, or the processor of `board`. With `port`, such as "/dev/ttyACM0", it
+    runs on the board there, where the program replaces the model in flash.
 
     `optimize` is "speed" or "ram". `ram_limit` asks for the fastest plan within so many bytes.
     A run that executes more than `instruction_limit` VM instructions is stopped; 0 is no limit.
+    `delegates` may each take over parts of the program.
+
+    Calls from several threads take turns.
     """
 
     def __init__(
@@ -38,8 +46,10 @@ class VM:
         optimize: str = "speed",
         *,
         ram_limit: int | None = None,
-        board: str | None = None,
+        board: str | Path | None = None,
+        port: str | Path | None = None,
         instruction_limit: int = INSTRUCTION_LIMIT,
+        delegates: Sequence[Delegate] = (),
     ) -> None:
         require(
             isinstance(program, Program),
@@ -47,12 +57,16 @@ class VM:
         )
         require(0 <= instruction_limit < 2**32, "the instruction limit must fit in 32 bits")
         self.program = program
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # so that a call from `progress` is refused, and not stuck
+        self._in_batch = False
         self._finished: int | None = None
-        options = Options(optimize, ram_limit)
+        options = Options(optimize, ram_limit, delegates=tuple(delegates))
         self._open: Backend | None
-        if device := find_device(target, board):
-            self._open = OnDevice(device, program, options, instruction_limit)
+        if port is not None:
+            remote = Remote(str(port), target, board)
+            self._open = OnDevice.connected(remote, program, options, instruction_limit)
+        elif device := find_device(target, board):
+            self._open = OnDevice.emulated(device, program, options, instruction_limit)
         elif target == "emulator":
             self._open = Emulator(program, options, instruction_limit)
         else:
@@ -62,7 +76,7 @@ class VM:
     @property
     def arena_bytes(self) -> int:
         """All the RAM that the model needs: inputs, outputs, state and scratch."""
-        return self._backend.arena_bytes
+        return (self._open or self._backend).arena_bytes
 
     def run(
         self, /, *inputs: npt.ArrayLike, entry: str | None = None, **named: npt.ArrayLike
@@ -107,7 +121,7 @@ class VM:
 
         On the host the samples are shared among `threads`, by default one for each processor.
         A model with state takes them in order, on one. `progress(done, total)` is called on the
-        caller's thread, several times a second and at the end; it must not use this VM.
+        caller's thread, several times a second and at the end; it cannot use this VM.
         """
         require(
             threads is None or (isinstance(threads, int) and threads > 0),
@@ -118,31 +132,37 @@ class VM:
         batch = Batch(index, *match_batch(chosen, inputs, named))
         threads = 1 if self.program.states else threads or usable_processors()
         with self._lock:
-            self._finished = None
+            backend, self._finished = self._backend, None
             self._shortcut.follow(None)
-            results = batch.run(self._backend, threads, progress)
+            try:
+                self._in_batch = True
+                results = batch.run(backend, threads, progress)
+            finally:
+                self._in_batch = False
         return named_arrays(results, chosen.outputs, "output")
 
     def invoke(self, entry: str | None = None) -> None:
         """Run once on whatever the input buffers hold, copying nothing."""
         with self._lock:
-            self._invoke(
-                self._open or self._backend, 0 if entry is None else self._entry_index(entry)
-            )
+            # A small model's run is short enough for the property's call to show.
+            backend = (not self._in_batch and self._open) or self._backend
+            self._invoke(backend, 0 if entry is None else self._entry_index(entry))
 
     def inputs(self, entry: str | None = None) -> Arrays:
         """The buffers that `invoke` reads, to be filled in place. Entries share their memory."""
         index = self._entry_index(entry)
-        return named_arrays(
-            self._backend.inputs(index), self.program.entries[index].inputs, "input"
-        )
+        with self._lock:
+            buffers = self._backend.inputs(index)
+        return named_arrays(buffers, self.program.entries[index].inputs, "input")
 
     def outputs(self) -> Arrays:
         """The buffers that the last run wrote. The next run overwrites them."""
-        backend, index = self._backend, self._finished
-        if index is None:
-            raise MoteError("there are no outputs until a run has finished")
-        return named_arrays(backend.outputs(index), self.program.entries[index].outputs, "output")
+        with self._lock:
+            backend, index = self._backend, self._finished
+            if index is None:
+                raise MoteError("there are no outputs until a run has finished")
+            buffers = backend.outputs(index)
+        return named_arrays(buffers, self.program.entries[index].outputs, "output")
 
     def reset(self) -> None:
         """Give every state its initial value."""
@@ -152,7 +172,7 @@ class VM:
     def close(self) -> None:
         with self._lock:
             if self._open:
-                self._open.close()
+                self._backend.close()
             self._open = None
             self._shortcut.follow(None)
 
@@ -166,6 +186,8 @@ class VM:
     def _backend(self) -> Backend:
         if self._open is None:
             raise MoteError("this VM is closed")
+        if self._in_batch:
+            raise MoteError("a progress callback cannot use the VM that is running its batch")
         return self._open
 
     def _entry_index(self, name: str | None) -> int:

@@ -2,44 +2,67 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from motevm.cli.inputs import given_or_sample
-from motevm.cli.options import (
-    Inputs,
-    Job,
-    Pixels,
-)
-from motevm.device import firmware
+from motevm.cli.options import Inputs, Job, Pixels
+from motevm.device import firmware, serving
 from motevm.errors import MoteError, require
-from motevm.files import read_file, write_file
+from motevm.files import write_file
+
+WITHOUT_FLAGS = ("port",)
+
+Serve = Annotated[
+    bool, typer.Option("--serve", help="Serve --port and `mote update` over the board's UART.")
+]
+Kernels = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="all|NAME,...|MODEL",
+        help="With --serve: more kernels, for the models to come. Repeatable.",
+    ),
+]
 
 
 def command(
     job: Job,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The .elf to write.")],
+    output: Annotated[Path, typer.Option("-o", "--output", help="The .elf or .hex to write.")],
     inputs: Inputs = None,
     pixels: Pixels = None,
+    serve: Serve = False,
+    kernels: Kernels = None,
 ) -> None:
     """Build a firmware that runs the model once, prints its outputs, and exits.
 
     The target is cortex-m4 unless you name one. Without INPUT it runs on seeded random values.
+    With --serve, the firmware instead runs its model for a host, and takes new ones.
     """
     job = job.on_a_device()
-    if not job.device:
+    if not (device := job.device):
         raise MoteError(f"firmware is for a microcontroller, not for the {job.target}")
     require(
         output.resolve() != job.model.resolve(), f"{output} is the model; choose another output"
     )
+    require(serve or not kernels, "--kernels goes with --serve")
+    require(not (serve and inputs), "with --serve, inputs come from the host; leave them out")
     image = job.image()
-    arrays, _ = given_or_sample(image.program.entry(), inputs, pixels)
-    with firmware.built(job.device, image, arrays) as files:
-        code = firmware.code_bytes(job.device, files.once)
-        write_file(output, read_file(files.once))
+    if serve:
+        models = [Path(text) for text in kernels or () if Path(text).is_file()]
+        names = ",".join(text for text in kernels or () if Path(text) not in models)
+        others = [replace(job, model=model, shape=None).image() for model in models]
+        with serving.built(device, [image, *others], names.replace(",", " ").split()) as elf:
+            code = firmware.flash_bytes(device, elf)
+            write_file(output, firmware.file_for(device, elf, output))
+    else:
+        arrays, _ = given_or_sample(image.program.entry(), inputs, pixels)
+        with firmware.built(device, image, arrays) as files:
+            code = firmware.code_bytes(device, files.once)
+            write_file(output, firmware.file_for(device, files.once, output))
     print(
-        f"{output}: for {job.device.board.name}, with {code:,} bytes of code,"
+        f"{output}: for {device.board.name}, with {code:,} bytes of code,"
         f" an image of {len(image.data):,} and an arena of {image.arena_bytes:,}"
     )

@@ -1,0 +1,188 @@
+/* The host numbers its frames, and repeats each until it is answered. We keep the last answer, so a
+ * repeated frame is answered again and never acted on again. */
+#include "link.h"
+
+#include <string.h>
+
+#include "port.h"
+#include "stream.h"
+
+enum { VERSION = 1, PAYLOAD_BYTES = 256, HEAD_BYTES = 5, CRC_BYTES = 4 };
+enum { END = 0xC0, ESCAPE = 0xDB, ESCAPED_END = 0xDC, ESCAPED_ESCAPE = 0xDD }; /* SLIP */
+enum { HELLO = 1, DATA };
+enum { WELCOME = 0x81, ANSWER, BUSY, AGAIN, STRANGER, FAULTED };
+
+static struct {
+    uint8_t frame[HEAD_BYTES + PAYLOAD_BYTES + CRC_BYTES], answer[PAYLOAD_BYTES];
+    size_t taken, payload_end, answer_bytes;
+    uint32_t number; /* of the last frame that we acted on */
+    bool is_open, owes_answer, is_interrupted;
+} link;
+
+/* ---- Frames ---- */
+
+static uint32_t crc_step(uint32_t crc, uint8_t byte) {
+    crc ^= byte;
+    for (int bit = 0; bit < 8; bit++)
+        crc = crc >> 1 ^ (crc & 1 ? 0xEDB88320 : 0);
+    return crc;
+}
+
+static uint32_t send_escaped(const void *from, size_t bytes, uint32_t crc) {
+    for (const uint8_t *at = from; bytes; bytes--, at++) {
+        crc = crc_step(crc, *at);
+        if (*at == END || *at == ESCAPE)
+            port_send(ESCAPE);
+        port_send(*at == END ? ESCAPED_END : *at == ESCAPE ? ESCAPED_ESCAPE : *at);
+    }
+    return crc;
+}
+
+static void send(uint8_t kind, uint32_t number, const void *payload, size_t bytes) {
+    port_send(END);
+    uint32_t crc = send_escaped(&kind, 1, UINT32_MAX);
+    crc = send_escaped(&number, sizeof number, crc);
+    crc = ~send_escaped(payload, bytes, crc);
+    send_escaped(&crc, sizeof crc, 0);
+    port_send(END);
+}
+
+static uint8_t next_byte(void) {
+    int byte;
+    while ((byte = port_receive()) < 0)
+        ;
+    return (uint8_t)byte;
+}
+
+/* The bytes up to the next END. Returns their number, or 0 if they are not a whole frame. */
+static size_t read_frame(void) {
+    size_t size = 0;
+    uint32_t crc = UINT32_MAX;
+    bool is_escaped = false;
+    for (uint8_t byte; (byte = next_byte()) != END || !size;) {
+        if (byte != END && byte != ESCAPE && size <= sizeof link.frame) {
+            const uint8_t plain = !is_escaped ? byte : byte == ESCAPED_END ? END : ESCAPE;
+            if (size < sizeof link.frame)
+                link.frame[size] = plain;
+            crc = crc_step(crc, plain);
+            size++;
+        }
+        is_escaped = byte == ESCAPE;
+    }
+    /* The CRC of anything that ends in its own CRC is this constant. */
+    return size >= HEAD_BYTES + CRC_BYTES && size <= sizeof link.frame && crc == 0xDEBB20E3 ? size
+                                                                                            : 0;
+}
+
+/* Waits for a whole frame from the host, and returns its size. */
+static size_t receive(uint32_t *number) {
+    link.taken = link.payload_end = 0;
+    for (;;) {
+        const size_t size = read_frame();
+        if (!size) {
+            send(AGAIN, 0, NULL, 0);
+        } else if (link.frame[0] == HELLO || link.frame[0] == DATA) {
+            memcpy(number, link.frame + 1, sizeof *number);
+            return size;
+        }
+    }
+}
+
+/* ---- The conversation ---- */
+
+static void welcome(uint32_t number) {
+    const uint32_t terms[] = {VERSION, PAYLOAD_BYTES};
+    link.number = number;
+    link.answer_bytes = 0;
+    link.owes_answer = false;
+    link.is_open = link.is_interrupted = true;
+    send(WELCOME, number, terms, sizeof terms);
+}
+
+/* Returns when there is work to do: a new frame, a new host, or the answer that we still owe. */
+static void listen(void) {
+    for (;;) {
+        uint32_t number;
+        const size_t size = receive(&number);
+        if (link.frame[0] == HELLO) {
+            welcome(number);
+            return;
+        } else if (link.is_open && number == link.number && link.owes_answer) {
+            send(BUSY, number, NULL, 0);
+            return;
+        } else if (link.is_open && number == link.number) {
+            send(ANSWER, number, link.answer, link.answer_bytes);
+        } else if (link.is_open && number == link.number + 1 && !link.owes_answer) {
+            link.number = number;
+            link.taken = HEAD_BYTES;
+            link.payload_end = size - CRC_BYTES;
+            link.answer_bytes = 0;
+            link.owes_answer = true;
+            return;
+        } else {
+            send(STRANGER, number, NULL, 0);
+        }
+    }
+}
+
+static void answer_and_listen(void) {
+    if (link.owes_answer)
+        send(ANSWER, link.number, link.answer, link.answer_bytes);
+    link.owes_answer = false;
+    listen();
+}
+
+bool stream_read(void *to, size_t bytes) {
+    for (uint8_t *at = to; bytes && !link.is_interrupted;) {
+        if (link.taken == link.payload_end)
+            answer_and_listen();
+        else
+            *at++ = link.frame[link.taken++], bytes--;
+    }
+    return !link.is_interrupted;
+}
+
+void stream_write(const void *from, size_t bytes) {
+    for (const uint8_t *at = from; bytes && !link.is_interrupted;) {
+        if (link.answer_bytes == sizeof link.answer)
+            answer_and_listen();
+        else
+            link.answer[link.answer_bytes++] = *at++, bytes--;
+    }
+}
+
+/* Nobody read the UART while we worked, so whatever it holds is a torn frame. */
+bool stream_attend(void) {
+    if (!link.is_interrupted && port_receive() >= 0) {
+        while (port_receive() >= 0)
+            ;
+        send(AGAIN, 0, NULL, 0);
+        listen();
+    }
+    return !link.is_interrupted;
+}
+
+void link_start(void) {
+    memset(&link, 0, sizeof link);
+    send(AGAIN, 0, NULL, 0);
+}
+
+void link_expect_request(void) {
+    link.is_interrupted = false;
+}
+
+void link_hang_up(void) {
+    if (link.is_interrupted)
+        return;
+    send(STRANGER, link.number, NULL, 0);
+    link.taken = link.payload_end;
+    link.is_open = link.owes_answer = false;
+}
+
+void link_report_fault(uint32_t address) {
+    send(FAULTED, link.number, &address, sizeof address);
+    do {
+        receive(&link.number);
+        send(FAULTED, link.number, &address, sizeof address);
+    } while (link.frame[0] != HELLO);
+}

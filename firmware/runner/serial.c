@@ -1,0 +1,120 @@
+#include "serial.h"
+
+#include <string.h>
+
+#include "core.h"
+#include "generated.h"
+#include "link.h"
+#include "mote_update.h"
+#include "port.h"
+#include "server.h"
+#include "stream.h"
+
+static struct {
+    mote_slots slots;
+    uint32_t *ram;
+    size_t ram_bytes;
+    uint32_t counter_hz;
+    const mote_header *image; /* NULL until a slot holds one */
+    mote_status status;       /* of starting it */
+} board;
+
+static mote_status accept(const void *image) {
+    return server_fits(image, board.ram_bytes) ? MOTE_OK : MOTE_BAD_ARENA;
+}
+
+static void start_model(void) {
+    board.status = board.image ? server_start(board.image, board.ram) : MOTE_BAD_IMAGE;
+}
+
+static void write_word(size_t number) {
+    const uint32_t word = (uint32_t)number;
+    stream_write(&word, sizeof word);
+}
+
+static void write_text(const char *text) {
+    write_word(strlen(text));
+    stream_write(text, strlen(text));
+}
+
+static void write_names(const mote_extern *const *externs) {
+    for (; externs && *externs; externs++)
+        write_text((*externs)->name);
+}
+
+static void describe(void) {
+    write_word(MOTE_ABI);
+    write_word(board.slots.slot_bytes - MOTE_BLOCK_BYTES);
+    write_word(board.ram_bytes - SERVER_GUARD_BYTES);
+    write_word(board.counter_hz);
+    write_word(board.image ? board.image->region_bytes[MOTE_IMAGE] : 0);
+    write_word(board.image ? board.image->checksum : 0);
+    write_text(serial_board);
+    write_text(serial_target);
+    write_text(serial_family);
+    write_word(MOTE_OPCODES);
+    for (uint32_t opcode = 0; opcode < MOTE_OPCODES; opcode++)
+        stream_write(server_ops->handlers[opcode] ? "\1" : "\0", 1);
+    write_names(server_ops->externs);
+    write_names(server_ops->built_in);
+    write_text("");
+}
+
+static bool update(uint32_t bytes) {
+    mote_update transfer;
+    bool is_written = true;
+    mote_update_begin(&transfer, &board.slots);
+    for (uint8_t piece[MOTE_BLOCK_BYTES]; bytes;) {
+        const uint32_t size = bytes < sizeof piece ? bytes : sizeof piece;
+        if (!stream_read(piece, size))
+            return false;
+        is_written = mote_update_write(&transfer, piece, size);
+        bytes -= size;
+    }
+    uint32_t instruction = 0;
+    mote_status status = mote_update_finish(&transfer, &instruction);
+    if (status == MOTE_OK) {
+        board.image = mote_slots_image(&board.slots);
+        start_model();
+        status = board.status;
+    }
+    server_reply(is_written ? (uint32_t)status : FLASH_FAILED, instruction, 0);
+    return true;
+}
+
+static bool serve(const server_request *request) {
+    switch (request->kind) {
+    case DESCRIBE: describe(); return true;
+    case UPDATE: return update(request->argument);
+    case RUN: return board.status == MOTE_OK && server_run(request, 1);
+    case RESET:
+        start_model(); /* in full, so that the guards are whole again for a new host */
+        server_reply(board.status, 0, 0);
+        return true;
+    default: return false;
+    }
+}
+
+void serial_serve(const uint8_t *flash, size_t flash_bytes, uint32_t *ram, size_t ram_bytes) {
+    board.slots = (mote_slots){
+        .slots = {flash, flash + flash_bytes / 2},
+        .slot_bytes = flash_bytes / 2,
+        .sector_bytes = port_sector_bytes,
+        .erase = port_erase,
+        .write = port_write,
+        .ops = server_ops,
+        .accept = accept,
+    };
+    board.ram = ram;
+    board.ram_bytes = ram_bytes;
+    board.counter_hz = port_start();
+    board.image = mote_slots_image(&board.slots);
+    board.status = MOTE_BAD_IMAGE; /* until a RESET, so that a model that faults can be replaced */
+    link_start();
+    for (;;) {
+        server_request request;
+        link_expect_request();
+        if (stream_read(&request, sizeof request) && !serve(&request))
+            link_hang_up();
+    }
+}

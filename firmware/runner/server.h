@@ -1,0 +1,44 @@
+/* Runs an image for a host, which speaks in little-endian words over a stream:
+ *
+ *   RESET 0 0 0                                     <- reply
+ *   RUN entry limit traces, then each input         <- TRACE replies, a reply, then each output
+ *   DESCRIBE 0 0 0                                  <- a description (serial.c)
+ *   UPDATE bytes 0 0, then an image                 <- reply (serial.c)
+ *
+ * A reply is a mote_status or one of the codes below, an instruction or address, and 64 bits of
+ * cycles. A tensor is MOTE_MAX_RANK extents, then its bytes.
+ */
+#ifndef SERVER_H
+#define SERVER_H
+
+#include <stdbool.h>
+
+#include "mote.h"
+
+enum { RESET = 1, RUN, DESCRIBE, UPDATE };
+enum { FAULT = 100, OVERRUN, TRACE, FLASH_FAILED };
+
+enum {
+    SERVER_STACK_BYTES = 2048,
+    SERVER_GUARD_BYTES = 96 /* around the two parts of the arena, which have their exact sizes */
+};
+
+typedef struct {
+    uint32_t kind, argument, limit, traces;
+} server_request;
+
+void server_reply(uint32_t code, uint32_t detail, uint64_t cycles);
+
+/* Whether a checked image's arena and the guards fit in so much RAM. */
+bool server_fits(const void *image, size_t ram_bytes);
+
+/* Starts a checked image that fits. */
+mote_status server_start(const void *image, uint32_t *ram);
+
+mote_status server_reset(void);
+
+/* Serves a RUN, and attends to the stream after every `slice` instructions.
+ * False if the request was given up, or made no sense. */
+bool server_run(const server_request *request, uint32_t slice);
+
+#endif
