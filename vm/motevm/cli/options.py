@@ -36,6 +36,13 @@ Board = Annotated[
         metavar="B", help="A board other than the target's default, or the folder of your own."
     ),
 ]
+Port = Annotated[
+    str | None,
+    typer.Option(
+        metavar="P",
+        help="The serial port of a real board, as in /dev/ttyACM0 or /dev/ttyUSB0@921600.",
+    ),
+]
 Optimize = Annotated[str, typer.Option(metavar="speed|ram", help="What to plan the memory for.")]
 RamLimit = Annotated[
     str | None,
@@ -83,6 +90,7 @@ class Job:
     model: Model
     target: Target = None
     board: Board = None
+    port: Port = None
     optimize: Optimize = "speed"
     ram_limit: RamLimit = None
     shape: Shape = None
@@ -110,7 +118,7 @@ class Job:
 
     @property
     def target_name(self) -> str:
-        return self.device.target.name if self.device else self.target or "host"
+        return self.device.target.name if self.device else self.port or self.target or "host"
 
     def image(self, known: AxisSizes | None = None) -> Image:
         """On the host, an open axis has its `known` size, or else its least."""
@@ -131,6 +139,8 @@ class Job:
             self.optimize,
             ram_limit=self.options.ram_limit,
             board=self.board,
+            port=self.port,
+            delegates=self.options.delegates,
         )
 
 
