@@ -40,6 +40,8 @@ NAME_FILES = {
     "empty rows": lines("\n{name}"),
     "title and header": "Digits\n\nLabel\n" + lines("{name}"),
     "comment": "# in the model's order\n" + lines("{name}"),
+    "trailing commas": lines("{name},"),
+    "numbers with a point": lines("{n}.0,{name}"),
     "one line": "; ".join(NAMES),
     "numbered": lines("{n} {name}"),
     "numbered from 1": lines("{n}. {name}", 1),
@@ -76,6 +78,12 @@ def test_sub_folders_give_the_accuracy_and_the_mistakes(mote, target):
 def test_numbered_folders_need_no_names_and_loose_files_do_not_count(mote):
     printed = mote("run", DIGITS, sorted_into("0", "03", "."))
     assert "accuracy: 100.00% (2 of 2), and 1 without a label" in printed
+
+
+def test_accents_match_however_the_file_system_composes_them(mote):
+    names = ",".join(["z\N{LATIN SMALL LETTER E WITH ACUTE}ro", *NAMES[1:]])
+    folder = sorted_into("ze\N{COMBINING ACUTE ACCENT}ro", "three", "seven")
+    assert "accuracy: 100.00% (3 of 3)" in mote("run", DIGITS, folder, "--labels", names)
 
 
 def test_folders_that_are_not_classes_give_no_accuracy(mote, notes):

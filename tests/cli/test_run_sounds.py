@@ -80,7 +80,7 @@ def test_a_folder_of_clips_is_brought_to_one_length_with_silence(received):
     [
         ((1, 160), "a.wav", "400 samples at 16,000 Hz .*--rate.* takes 160; --hop 160"),
         ((1, 16000), "a.wav", "takes 16,000; --fit pad"),
-        ((1, 400), "a.wav slow.wav", r"differ in rate \(8000, 16000 Hz\).*--rate"),
+        ((1, 400), "a.wav slow.wav", "at 8,000 Hz, but others at 16,000 Hz.*--rate"),
         ((1, 49, 10, 1), "a.wav", "takes features"),
         ((1, 400), "a.wav --columns 2", "no column '2'"),
         ((1, 400), "cut.wav", "cut.wav: it is not a whole sound file"),
@@ -95,6 +95,7 @@ def test_refusals_name_the_cause(mote, echo, shape, arguments, cause):
         mote("run", echo(shape, "float32"), *arguments.split())
 
 
-def test_an_input_without_negative_values_is_not_audio(received):
+@pytest.mark.parametrize(("scale", "zero_point"), [(0.004, -128), (0.39, 89)])
+def test_an_input_with_the_range_of_features_is_not_audio(received, scale, zero_point):
     with pytest.raises(motevm.MoteError, match="not raw audio"):
-        received((1, 400), "int8", recorded(), scale=0.1, zero_point=-128)
+        received((1, 400), "int8", recorded(), scale=scale, zero_point=zero_point)

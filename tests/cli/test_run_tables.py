@@ -44,6 +44,7 @@ SPELLINGS = {
     "title": "Walk, left wrist\nRate,50\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n\n"),
     "comments": "# x,y,z\n" + BARE + "# end\n",
+    "totals": CLEAN + "Total,1,2,3\nMean,4,5,6\n",
     "joined files": CLEAN.replace("\n100,", "\ntime,x,y,z,label\n100,"),
     "pandas": ",0,1,2\n" + each_line(BARE, "{at},{}"),
     "dates": each_line(BARE, "2024-05-01 10:00:0{at},{}"),
@@ -107,6 +108,13 @@ def test_a_row_may_be_a_whole_window_and_is_normalised_by_channel(received, shap
 def test_columns_are_chosen_by_name_or_number(received, columns, order):
     got = received((10, 2), "float32", written(CLEAN), "--columns", columns)
     np.testing.assert_array_equal(got, STEPS[:, order])
+
+
+def test_files_whose_columns_differ_in_order_need_the_order_given(received):
+    files = written("x,y\n1,2"), written("Y,X\n4,3", "swapped.csv")
+    with pytest.raises(motevm.MoteError, match=r"are y,x, but another file's are x,y.*--columns"):
+        received((2,), "float32", *files)
+    assert received((2,), "float32", *files, "--columns", "x,y").tolist() == [[1, 2], [3, 4]]
 
 
 def test_real_values_are_quantised_and_clipping_is_noted(received, notes):
@@ -180,7 +188,8 @@ def test_the_sensor_example(mote, target):
         (CLEAN.replace(",0.375,", ",nan,"), (10, 3), "", "line 4, column x: 'nan' is not"),
         ("25,0.5\n" + BARE, (3,), "", "line 1, column 3: the number is missing"),
         (BARE + "1,2,3,4\n", (3,), "", "line 11 has 4 cells, not 3"),
-        (CLEAN + "Total,1,2,3\n", (3,), "", "line 12 is a summary"),
+        (CLEAN + "End of log\n", (3,), "", "line 12 has no numbers: End of log"),
+        ("volts\n0,5\n1,25\n-2,75", (3,), "", "if its commas are decimal marks"),
         ("1,234;5\n2,000;6", (2,), "", "'1,234' may mark decimals or thousands"),
         ("1,5;2.5\n1;2", (2,), "", "'1,5' is unclear"),
         ("1e39", (1,), "", r"cannot hold 1e\+39"),

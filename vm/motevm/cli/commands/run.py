@@ -11,7 +11,7 @@ import typer
 
 from motevm.cli.batch import run_data_set
 from motevm.cli.inputs import flags, read_data_set
-from motevm.cli.inputs.labels import expected_classes
+from motevm.cli.inputs.expected import expected_classes
 from motevm.cli.inputs.reading import Reading
 from motevm.cli.options import Job, Pixels
 from motevm.cli.results.classes import Results, find_classifier, judge
@@ -73,6 +73,8 @@ def command(
         _refuse_to_overwrite(output, {*reading.not_samples, *(s.file for s in chain(*data))})
     if classifier and classifier.is_chance and not (labels or expect):
         classifier = None  # one real number is as likely a measurement
+        if any(sample.label or sample.folders[1:] for sample in samples):
+            reading.note("for accuracy, --labels NO,YES reads the output as the chance of YES")
     expected = (
         expected_classes(data, classifier.classes, expect_file, reading) if classifier else None
     )

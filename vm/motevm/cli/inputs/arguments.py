@@ -78,7 +78,10 @@ def read_inputs(entry: Entry, arguments: Sequence[str], pixels: PixelRange = Non
             found.append(arrays.fitted(port, array))
             continue
         reading = Reading(pixels, None if kind_of(path) == Kind.PICTURE else Fit.CROP)
-        first, *rest = _samples(entry, port, source, reading)
+        try:
+            first, *rest = _samples(entry, port, source, reading)
+        except MoteError as error:
+            raise MoteError(f"{error}{' (flags of `mote run`)' * (' --' in str(error))}") from None
         if rest:
             reading.note(f"{path} has {len(rest) + 1:,} samples, and the first is used")
         found.append(first.load())

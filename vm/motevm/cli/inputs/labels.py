@@ -1,4 +1,4 @@
-"""The names of the classes, and the class that each sample should get."""
+"""The names of the classes."""
 
 from __future__ import annotations
 
@@ -8,20 +8,16 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-import numpy as np
-
-from motevm.cli.inputs.arrays import load_numpy
-from motevm.cli.inputs.folders import Kind, kind_of
-from motevm.cli.inputs.reading import Reading, Sample, about, counted, listed
+from motevm.cli.inputs.reading import about, listed
 from motevm.cli.inputs.sensors import LABEL_HEADING
-from motevm.cli.inputs.tables import Row, plain, read_text, split_rows, usual_width
+from motevm.cli.inputs.tables import Row, plain, read_text, split_rows
 from motevm.errors import MoteError, require
 
 _NUMBERED = re.compile(r"(\d+)(?:\s*[:=.)]\s*|\s+)(\D.*|\d+)")
 _WHOLE = re.compile(r"(\d{1,9})([.,]0*(e\+0+)?)?")
-_LINES_OF_TITLE = 5
+LINES_OF_TITLE = 5
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ def read_class_names(text: str, counts: Collection[int]) -> Classes:
         if len(rows) == 1:
             return Classes(len(rows[0].cells), rows[0].cells)
         if len(rows) not in counts:
-            rows = _below_heading(rows)
+            rows = below_heading(rows)
         names = [", ".join(filter(None, row.cells)) for row in rows]
         return Classes(len(names), names)
 
@@ -93,13 +89,13 @@ def _numbered_names(rows: Sequence[Row]) -> Classes | None:
     """From rows such as "0 cat", "0: cat", "0,cat" or "cat,0", in any order, under any title."""
     pairs: list[tuple[int, str]] = []
     for at, (_, cells) in enumerate(rows):
-        if len(cells) > 1 and cells[0].isdecimal():
-            pairs.append((int(cells[0]), cells[1]))
-        elif len(cells) == 2 and cells[1].isdecimal():
-            pairs.append((int(cells[1]), cells[0]))
+        if len(cells) > 1 and (whole := _WHOLE.fullmatch(cells[0])):
+            pairs.append((int(whole[1]), cells[1]))
+        elif len(cells) == 2 and (whole := _WHOLE.fullmatch(cells[1])):
+            pairs.append((int(whole[1]), cells[0]))
         elif found := _NUMBERED.fullmatch(", ".join(cells)):
             pairs.append((int(found[1]), found[2]))
-        elif not cells[0].startswith("#") and (pairs or at >= _LINES_OF_TITLE):
+        elif not cells[0].startswith("#") and (pairs or at >= LINES_OF_TITLE):
             return None
     numbers = sorted(number for number, _ in pairs)
     if len(pairs) < 2 or numbers[0] > 1:
@@ -110,152 +106,15 @@ def _numbered_names(rows: Sequence[Row]) -> Classes | None:
     return Classes(len(pairs), [name for _, name in sorted(pairs)], numbers[0])
 
 
-def _below_heading(rows: list[Row]) -> list[Row]:
+def below_heading(rows: list[Row]) -> list[Row]:
     rows = [row for row in rows if not row.cells[0].startswith("#")]
-    for at, row in enumerate(rows[:_LINES_OF_TITLE]):
-        if _heading_column(row) is not None:
+    for at, row in enumerate(rows[:LINES_OF_TITLE]):
+        if heading_column(row) is not None:
             return rows[at + 1 :]
     return rows
 
 
-def _heading_column(row: Row) -> int | None:
+def heading_column(row: Row) -> int | None:
     names = [plain(cell).rstrip(":") for cell in row.cells]
     headed = (at for at, name in enumerate(names) if LABEL_HEADING.fullmatch(name))
     return next(headed, 0 if names in (["name"], ["names"], ["y"]) else None)
-
-
-def expected_classes(
-    data: Sequence[Sequence[Sample]], classes: Classes, file: Path | None, reading: Reading
-) -> list[int | None] | None:
-    """None for a sample without a label, and in place of the list if there are no labels."""
-    samples = max(data, key=lambda one: bool(one[0].label or one[0].folders), default=[])
-    if file:
-        require(samples, "--expect: the model has no inputs")
-        with about(file):
-            labels = _labels_from_file(file, samples)
-    else:
-        labels = [sample.label or _folder_label(sample, classes) for sample in samples]
-    found = {label: classes.find(label) for label in dict.fromkeys(labels) if label}
-    unknown = sorted(label for label, index in found.items() if index is None)
-    if not unknown:
-        return [found.get(label) for label in labels] if found else None
-    cause = f"the label '{unknown[0]}' of {samples[labels.index(unknown[0])].name} is not"
-    if classes.names:
-        cause += f" among the classes: {listed(classes.names)}"
-    else:
-        example = f", as in --labels {','.join(sorted(found))}" * (len(found) == classes.count)
-        cause += (
-            f" a class's number; name the classes in the model's order{example or ' with --labels'}"
-        )
-    # Folders and columns that nobody called labels may well be something else.
-    asked = file or reading.label_column or (classes.names and len(unknown) < len(found))
-    require(not asked, cause)
-    reading.note(f"no accuracy, since {cause}")
-    return None
-
-
-def _folder_label(sample: Sample, classes: Classes) -> str:
-    """The outermost sub-folder that is a class; or the given folder, if it has a class's name."""
-    top, *inner = sample.folders or [""]
-    for folder in inner:
-        if classes.find(folder) is not None:
-            return folder
-    if top and classes.find(top, by_number=False) is not None:
-        return top
-    return inner[0] if inner else ""
-
-
-def _labels_from_file(path: Path, samples: Sequence[Sample]) -> list[str]:
-    files = list(dict.fromkeys(sample.file for sample in samples))
-    if kind_of(path) == Kind.NUMPY:
-        return _in_order(_numpy_labels(path), samples, files)
-    rows = split_rows(read_text(path))
-    if by_file := _labels_by_file(rows, files):
-        return [by_file[sample.file] for sample in samples]
-    if len(rows) == 1:
-        return _in_order(rows[0].cells, samples, files)
-    body, column = _below_heading(rows), _label_column(rows)
-    if column is None and usual_width(body) > 1:
-        raise MoteError(
-            f"it has several columns, but none is headed 'label' or names a file such as {files[0]}"
-        )
-    return _in_order([row.cell(column or 0) for row in body], samples, files)
-
-
-def _label_column(rows: Sequence[Row]) -> int | None:
-    headed = (_heading_column(row) for row in rows[:_LINES_OF_TITLE])
-    return next((column for column in headed if column is not None), None)
-
-
-def _numpy_labels(path: Path) -> list[str]:
-    array = load_numpy(path)
-    if isinstance(array, dict):
-        require(len(array) == 1, f"it holds {counted(len(array), 'array')}, not one of labels")
-        (array,) = array.values()
-    if array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "biuf":  # one-hot
-        array = array.argmax(axis=1)
-    return list(np.ravel(array).astype(str).tolist())
-
-
-def _in_order(labels: list[str], samples: Sequence[Sample], files: list[Path]) -> list[str]:
-    """One label for each sample, or for each file."""
-    if len(labels) not in (len(samples), len(files)):
-        raise MoteError(
-            f"it has {counted(len(labels), 'label')} ({listed(labels, 4)}),"
-            f" for {counted(len(samples), 'sample')}"
-        )
-    names = [str(file) for file in files]
-    require(
-        not samples[0].folders or names == sorted(names),
-        "it does not name the files, and their order depends on how they are sorted;"
-        " write FILE,LABEL in each row",
-    )
-    if len(labels) == len(samples):
-        return labels
-    by_file = dict(zip(files, labels, strict=True))
-    return [by_file[sample.file] for sample in samples]
-
-
-def _labels_by_file(rows: list[Row], files: list[Path]) -> dict[Path, str]:
-    """From rows that name a file, by the end of its path. Empty if no row does."""
-    called: dict[str, list[Path]] = {}
-    for file in files:
-        parts = file.absolute().parts
-        for name in {file.stem, *("/".join(parts[at:]) for at in range(len(parts)))}:
-            called.setdefault(_file_key(name), []).append(file)
-    if usual_width(rows) == 1:  # "cat/1.png 3", as in Caffe's lists
-        rows = [Row(row.line, row.cells[0].rsplit(maxsplit=1) or [""]) for row in rows]
-    if (width := usual_width(rows)) < 2:
-        return {}
-    column = _label_column(rows)
-    others = [at for at in range(width) if at != column]
-    merits = [_merit_as_names([row.cell(at) for row in rows], called, len(files)) for at in others]
-    if not any(merits):
-        return {}
-    name_column = others.pop(merits.index(max(merits)))
-    require(column is not None or len(others) == 1, "head its column of labels 'label'")
-    column = others[0] if column is None else column
-    labels: dict[Path, str] = {}
-    for row in rows:
-        name, label = row.cell(name_column), row.cell(column)
-        matches = called.get(_file_key(name), [])
-        require(len(matches) < 2, f"line {row.line}: '{name}' may be any of {listed(matches, 4)}")
-        for file in matches:
-            require(
-                plain(labels.setdefault(file, label)) == plain(label),
-                f"line {row.line} gives {file} a second label",
-            )
-    missing = [file for file in files if file not in labels]
-    require(not missing, f"it has no label for {listed(missing, 4)}")
-    return labels
-
-
-def _merit_as_names(cells: list[str], called: Collection[str], files: int) -> int:
-    """Labels and row numbers may be the stems of some files by chance, but hardly of all."""
-    keys = {key for key in map(_file_key, cells) if key in called}
-    with_suffix = sum("." in key for key in keys)
-    return len(keys) + with_suffix if with_suffix or len(keys) >= files else 0
-
-
-def _file_key(name: str) -> str:
-    return str(PurePosixPath(name.replace("\\", "/").casefold())).lstrip("/")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -37,11 +37,15 @@ class Reading:
     by_sample: bool = False  # an array along an open batch axis is many samples, not one run
     not_samples: tuple[Path, ...] = ()  # files with another role, which may lie among the samples
     _noted: set[str] = field(default_factory=set)
-    rates_seen: set[int] = field(default_factory=set)
+    _first_seen: dict[Hashable, str] = field(default_factory=dict)
 
     @property
     def normalises(self) -> bool:
         return bool(self.mean or self.std)
+
+    def first_seen(self, subject: Hashable, value: str) -> str:
+        """What the first file said on a subject on which all files must agree."""
+        return self._first_seen.setdefault(subject, value)
 
     def note(self, text: str) -> None:
         """Say how a file was understood: once, however many files are like it."""

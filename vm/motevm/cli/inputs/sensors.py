@@ -34,6 +34,8 @@ def read_sensor_table(port: Port, path: Path, reading: Reading) -> list[Sample]:
     label = _label_column(table, chosen, reading)
     columns = chosen or _measured_columns(table, label)
     require(columns, "it has no column of measurements; choose some with --columns")
+    if not chosen:
+        _refuse_another_order(port, [table.names[column] for column in columns], reading)
     steps = table.numbers(columns)
     window = _window(port, table, columns, reading)
     if len(columns) < len(table.names) and not chosen:
@@ -78,8 +80,20 @@ def _measured_columns(table: Table, label: int | None) -> list[int]:
     ]
 
 
+def _refuse_another_order(port: Port, names: list[str], reading: Reading) -> None:
+    order = ",".join(map(plain, names))
+    other = reading.first_seen((port.name, frozenset(order.split(","))), order)
+    require(
+        order == other or not all(names),
+        f"its columns are {order}, but another file's are {other};"
+        " give the model's order with --columns",
+    )
+
+
 def _window(port: Port, table: Table, columns: list[int], reading: Reading) -> Window:
     window, found = find_window(port, len(columns)), f"it has {table.describe(columns)} to read"
+    if len(table.names) == 2 and not any(table.names) and all(map(str.isdecimal, table.column(1))):
+        found += " (if its commas are decimal marks, write points)"
     wanted = f"input '{port.name}' has shape {show_shape(port.shape)}"
     if not window:
         sizes = [extent for extent in sample_extents(port) if isinstance(extent, int)]

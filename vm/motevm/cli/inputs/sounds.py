@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from motevm.cli.inputs.reading import Reading, Sample, listed
+from motevm.cli.inputs.reading import Reading, Sample
 from motevm.cli.inputs.tables import choose_columns
 from motevm.cli.inputs.values import normalised, real_range
 from motevm.cli.inputs.windows import Recording, Window, cut, find_window
@@ -16,6 +16,8 @@ from motevm.files import read_file
 from motevm.isa import Array
 from motevm.isa.extents import show_shape
 from motevm.program import Port
+
+_LOUDEST_REAL = 8  # with room for a gain; a range far beyond 1 was not calibrated on audio
 
 
 def read_sound(port: Port, path: Path, reading: Reading) -> list[Sample]:
@@ -49,13 +51,10 @@ def _decoded(content: bytes) -> tuple[Array, int]:
 
 def _at_the_models_rate(steps: Array, rate: int, reading: Reading) -> tuple[Array, int]:
     if not reading.rate:
-        reading.rates_seen.add(rate)
-        require(
-            len(reading.rates_seen) == 1,
-            f"the sounds differ in rate ({listed(sorted(reading.rates_seen))} Hz);"
-            " give the model's with --rate",
-        )
-        reading.note(f"sound is read at its own {rate:,} Hz; --rate gives the model's, if another")
+        own = f"{rate:,} Hz"
+        other = reading.first_seen("rate", own)
+        require(own == other, f"it is at {own}, but others at {other}; give the model's --rate")
+        reading.note(f"sound is read at its own {own}; --rate gives the model's, if another")
     elif reading.rate != rate:
         import soxr
 
@@ -66,10 +65,11 @@ def _at_the_models_rate(steps: Array, rate: int, reading: Reading) -> tuple[Arra
 def _in_the_inputs_channels(port: Port, steps: Array, reading: Reading) -> tuple[Array, Window]:
     channels = steps.shape[1]
     features = "; a model that takes features, such as a spectrogram, needs them as .npy or .csv"
-    if (ends := real_range(port)) and ends[0] >= 0 and not reading.normalises:
-        raise MoteError(
-            f"input '{port.name}' takes values from 0 to {ends[1]:.3g}, which is not raw audio"
-            + features
+    if (ends := real_range(port)) and not _takes_pcm(port) and not reading.normalises:
+        require(
+            ends[0] < 0 < ends[1] < _LOUDEST_REAL,
+            f"input '{port.name}' takes values from {ends[0]:.3g} to {ends[1]:.3g},"
+            f" which is not raw audio{features}",
         )
     if (window := find_window(port, channels)) and not window.is_flat:
         return steps, window
@@ -82,11 +82,16 @@ def _in_the_inputs_channels(port: Port, steps: Array, reading: Reading) -> tuple
     return steps.mean(axis=1, keepdims=True), window
 
 
-def _scaled(port: Port, steps: Array) -> Array:
+def _takes_pcm(port: Port) -> bool:
     """Integers take PCM over their whole range, unless their scale is made for -1 to 1."""
     scale = port.quantization
-    if not port.tensor.dtype.is_integer or (scale and scale.scale[0] < 1):
+    return port.tensor.dtype.is_integer and not (scale and scale.scale[0] < 1)
+
+
+def _scaled(port: Port, steps: Array) -> Array:
+    if not _takes_pcm(port):
         return steps
+    scale = port.quantization
     low, high = port.tensor.dtype.limits
     half = (high - low + 1) / 2
     pcm = np.clip(np.rint(steps * half) + (low + half), low, high)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -44,13 +45,16 @@ def read_text(path: Path) -> str:
 def split_rows(text: str, *, at_spaces: bool = False) -> list[Row]:
     """The rows that are not empty, split by the separator that makes most sense of them."""
 
-    def merit(separator: str) -> tuple[bool, int]:
+    def merit(separator: str) -> tuple[bool, int, int]:
         rows = list(islice(_rows(text, separator), _ROWS_TO_JUDGE_BY))
-        return usual_width(rows) > 1, sum(is_number(cell) for row in rows for cell in row.cells)
+        cells, is_wide = [cell for row in rows for cell in row.cells], usual_width(rows) > 1
+        # In a single column, a separator can only trail the cells.
+        return is_wide, sum(map(is_number, cells)), 0 if is_wide else -sum(map(len, cells))
 
     try:
         separator = max(_SEPARATORS, key=merit)
-        if at_spaces and not merit(separator)[0] and merit(" ") > (True, merit(separator)[1]):
+        is_wide, numbers, _ = merit(separator)
+        if at_spaces and not is_wide and merit(" ") > (True, numbers, 0):
             separator = " "
         rows = list(_rows(text, separator))
     except csv.Error as error:
@@ -80,7 +84,12 @@ def is_number(cell: str) -> bool:
 
 def plain(name: str) -> str:
     """A name without its letter case, and with one way to part its words."""
-    return " ".join(name.casefold().replace("_", " ").split()) or name
+    return " ".join(folded(name).replace("_", " ").split()) or name
+
+
+def folded(text: str) -> str:
+    """In one case and one Unicode form: macOS parts accents from their letters in file names."""
+    return unicodedata.normalize("NFC", text.casefold())
 
 
 def choose_columns(text: str, names: Sequence[str], flag: str = "--columns") -> list[int]:
@@ -123,8 +132,10 @@ class Table:
         for row in body:
             if len(row.cells) > width:
                 raise MoteError(f"line {row.line} has {len(row.cells)} cells, not {width}")
-        if _SUMMARY.fullmatch(word := body[-1].cells[0]):
-            raise MoteError(f"line {body[-1].line} is a summary ('{word}'), not data; delete it")
+            if not _has_number(row):
+                raise MoteError(f"line {row.line} has no numbers: {listed(row.cells)}")
+        while len(body) > 1 and _is_summary(body[-1], body[0]):
+            body.pop()
         return cls([name.lstrip("# ") for name in header] or [""] * width, body)
 
     def column(self, column: int) -> list[str]:
@@ -177,6 +188,11 @@ def _first_data_row(rows: Sequence[Row]) -> int:
         )
         and not _counts_the_columns(row, rows[at + 1 : at + 2])
     )
+
+
+def _is_summary(row: Row, first: Row) -> bool:
+    """In a first column of words, "mean" may be a label."""
+    return bool(_SUMMARY.fullmatch(row.cells[0])) and not first.cells[0][:1].isalpha()
 
 
 def _has_number(row: Row) -> bool:
