@@ -82,9 +82,11 @@ __asm__(
 ".endm\n"
 
 ".macro mote_check_step_bytes loop, bytes\n"
+#ifndef __clang__ /* whose assembler knows no distances yet */
 "  .if . - \\loop - UNROLL * \\bytes\n"
 "    .error \"a step is not the size that mote_enter was told\"\n"
 "  .endif\n"
+#endif
 ".endm\n"
 );
 /* clang-format on */
