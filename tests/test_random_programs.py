@@ -3,24 +3,40 @@
 import os
 from collections import defaultdict
 from enum import Enum
+from functools import partial
 
 import numpy as np
 import pytest
 
 import motevm
 from motevm import isa
+from motevm.compiler import Options
+from motevm.device.targets import BOARDS, Device
 from motevm.isa.dtypes import DTYPES
 from random_programs import random_chain, random_entries, random_program
+from random_programs.covering import as_entries, covering_programs
 from support import TARGETS, assert_same, run_all, run_everywhere
 
 # A longer search: MOTE_TEST_SEEDS=5000 pytest tests/test_random_programs.py
 SEEDS = int(os.environ.get("MOTE_TEST_SEEDS", "120"))
-SETTINGS = ("speed", "ram")
+SETTINGS = ("speed", "ram", "no passes")
+DEVICES = [Device.of(board) for board in BOARDS]
+EACH_FAMILY = {device.target.family: device for device in reversed(DEVICES)}
+EACH_TARGET = {device.target: device for device in reversed(DEVICES)}
+
+
+@pytest.fixture(params=SETTINGS)
+def optimize(request, monkeypatch):
+    if request.param != "no passes":
+        return request.param
+    monkeypatch.setattr("motevm.runtime.vm.Options", partial(Options, passes=False))
+    monkeypatch.setattr("motevm.compiler.passes.prune_channels", None)  # so that a use fails
+    return "speed"
 
 
 def targets_for(seed):
-    """A device takes far longer to start than to run, so it gets one seed in five."""
-    return TARGETS if seed % 5 == 0 else tuple(target for target in TARGETS if target == "host")
+    """A device takes far longer to start than to run, so it gets one seed in ten."""
+    return TARGETS if seed % 10 == 0 else tuple(target for target in TARGETS if target == "host")
 
 
 def assert_declared(ports, outputs):
@@ -30,36 +46,55 @@ def assert_declared(ports, outputs):
             assert isa.extents.bounds(extent)[0] <= size <= isa.extents.largest(extent)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
-def test_program(seed):
+def compare_calls(program, calls, targets, optimize="speed", board=None):
+    def outputs_of(vm):
+        with vm:
+            return [vm.run(*inputs, entry=entry) for entry, inputs in calls]
+
+    expected = outputs_of(motevm.VM(program, "emulator"))
+    for (entry, _), outputs in zip(calls, expected, strict=True):
+        assert_declared(program.entry(entry).outputs, outputs)
+    for target in targets:
+        found = outputs_of(motevm.VM(program, target, optimize, board=board))
+        for got, want in zip(found, expected, strict=True):
+            for a, b in zip(got, want, strict=True):
+                assert_same(a, b)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
+def test_program(seed, optimize):
     program, runs = random_program(seed)
-    for outputs in run_everywhere(program, runs, targets_for(seed), optimize=SETTINGS[seed % 2]):
+    for outputs in run_everywhere(program, runs, targets_for(seed), optimize=optimize):
         assert_declared(program.outputs, outputs)
 
 
-@pytest.mark.parametrize("optimize", SETTINGS)
-@pytest.mark.parametrize("seed", range(SEEDS // 3))
+@pytest.mark.parametrize("seed", range(SEEDS // 4))
 def test_chain(seed, optimize):
     program, runs = random_chain(seed)
     for outputs in run_everywhere(program, runs, targets_for(seed), optimize=optimize):
         assert_declared(program.outputs, outputs)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS // 6))
-def test_entries_that_share_state(seed):
-    program, calls = random_entries(seed)
+@pytest.mark.parametrize("seed", range(SEEDS // 15))
+def test_entries_that_share_state(seed, optimize):
+    compare_calls(*random_entries(seed), targets_for(seed), optimize)
 
-    def outputs_on(target):
-        with motevm.VM(program, target, SETTINGS[seed % 2]) as vm:
-            return [vm.run(*inputs, entry=entry) for entry, inputs in calls]
 
-    expected = outputs_on("emulator")
-    for (entry, _), outputs in zip(calls, expected, strict=True):
-        assert_declared(program.entry(entry).outputs, outputs)
-    for target in targets_for(seed):
-        for got, want in zip(outputs_on(target), expected, strict=True):
-            for a, b in zip(got, want, strict=True):
-                assert_same(a, b)
+@pytest.mark.parametrize("device", EACH_TARGET.values(), ids=lambda device: device.board.name)
+def test_every_device_under_every_setting(device, optimize):
+    seed = SEEDS + 2 * DEVICES.index(device)
+    program, calls = as_entries([random_program(seed), random_chain(seed), random_chain(seed + 1)])
+    compare_calls(program, calls, [device.target.name], optimize, device.board.name)
+
+
+def test_every_opcode_on_the_host(optimize):
+    compare_calls(*as_entries(covering_programs()), ["host"], optimize)
+
+
+@pytest.mark.parametrize("family", EACH_FAMILY)
+def test_every_opcode_on_each_family_of_devices(family):
+    device, (program, calls) = EACH_FAMILY[family], as_entries(covering_programs())
+    compare_calls(program, calls, [device.target.name], "ram", device.board.name)
 
 
 def test_a_seed_always_gives_the_same_program_and_inputs():

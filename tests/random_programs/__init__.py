@@ -4,10 +4,10 @@ import numpy as np
 
 from motevm import Dim, Program
 from motevm.isa import INT8
-from random_programs import arithmetic, control, layers, movement
+from random_programs import arithmetic, control, fast_paths, layers, movement
 from random_programs.draft import Draft
 
-STEPS = (*movement.STEPS, *arithmetic.STEPS, *layers.STEPS, *control.STEPS)
+STEPS = (*movement.STEPS, *arithmetic.STEPS, *layers.STEPS, *fast_paths.STEPS, *control.STEPS)
 RUNS = 3
 
 

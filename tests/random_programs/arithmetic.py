@@ -8,7 +8,7 @@ from motevm import isa
 from motevm.isa import BOOL, COMPLEX64, FLOAT16, FLOAT32, INT4, INT8, INT16, INT32, UINT8, Rounding
 from motevm.isa import BinaryFunction as B
 from motevm.isa import UnaryFunction as U
-from motevm.isa.dtypes import INTEGERS, NUMBERS
+from motevm.isa.dtypes import INTEGERS, NUMBERS, WIDE_UNSIGNED
 from motevm.isa.extents import largest
 from random_programs.draft import ANY, COMMON, least
 
@@ -133,6 +133,12 @@ def cast(g):
     g.keep(g.emit(isa.TypeCvt(x, dtype)), grown=dtype == FLOAT32)
 
 
+def wide_unsigned(g):
+    """These are only moved and cast."""
+    x = g.value([*INTEGERS, *WIDE_UNSIGNED * 2])
+    g.keep(g.emit(isa.TypeCvt(x, g.pick(WIDE_UNSIGNED + INTEGERS * (x.dtype in WIDE_UNSIGNED)))))
+
+
 def quantise(g):
     x, dtype = g.value([FLOAT32], exact=True), g.pick([*NARROW, INT32])
     scale = g.pick([0.5, float(np.float32(g.rng.uniform(2, 8) / min(dtype.limits[1], 2**20)))])
@@ -203,5 +209,5 @@ def fft(g):
 STEPS = (
     *[real_unary, real_binary, integer_binary, quantised_binary, reduce] * 2,
     *[integer_unary, fixed_point_curve, lookup, logic, complex_step, select, cast, cast],
-    *[quantise, dequantise, requantise, argsort, softmax, fft],
+    *[quantise, dequantise, requantise, argsort, softmax, fft, wide_unsigned],
 )

@@ -1,8 +1,13 @@
 """Steps that branch, loop and remember. What they carry along stays exact."""
 
+from dataclasses import replace
+
+from flatbuffers import flexbuffers
+
 from motevm import isa
-from motevm.isa import BOOL, FLOAT32, INT32, Region
+from motevm.isa import BOOL, FLOAT32, INT16, INT32, Region
 from motevm.isa.extents import is_static
+from motevm.program import externs
 from random_programs.draft import COMMON, least
 from random_programs.movement import assigned
 
@@ -104,4 +109,22 @@ def state(g):
         g.keep(y)
 
 
-STEPS = (branch, branch, loop, loop, state, state, state)
+def extern(g):
+    """Built-in operators, which every target has, and which keep samples from run to run."""
+    shape = (g.integer(1, 3), g.pick([2, 4, 6]))
+    x = g.exactly(INT16, shape)
+    name, options = g.pick(
+        [
+            ("SignalDelay", {"delay_length": g.integer(1, 7)}),
+            ("SignalFramer", {"frame_size": g.integer(2, 5), "frame_step": 2, "prefill": True}),
+        ]
+    )
+    op = externs.extern(name, [x], bytes(flexbuffers.Dumps(options)), ())
+    if g.chance(0.5):
+        count = 1 + len(op.results)
+        op = replace(op, scales=(0.5,) * count, zero_points=(g.integer(-9, 9),) * count)
+    for y in g.emit_all(op):
+        g.keep(y)
+
+
+STEPS = (branch, branch, loop, loop, state, state, state, extern)

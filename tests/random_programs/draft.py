@@ -13,13 +13,14 @@ import numpy as np
 
 from motevm import isa
 from motevm.isa import BOOL, COMPLEX64, FLOAT32, INT8, INT16, INT32, INT64, UINT8, Dim
+from motevm.isa.dtypes import WIDE_UNSIGNED
 from motevm.isa.extents import bounds, largest
 from motevm.program import Emitter, Entry, Port, idioms
 
 LIMIT = 4
 MOST_ELEMENTS = 1500
 COMMON = (FLOAT32, FLOAT32, INT8, INT8, INT8, UINT8, INT16, INT32, INT64)
-ANY = (*COMMON, *COMMON, BOOL, BOOL, COMPLEX64, isa.FLOAT16, isa.dtypes.string(3))
+ANY = (*COMMON, *COMMON, BOOL, BOOL, COMPLEX64, isa.FLOAT16, isa.dtypes.string(3), *WIDE_UNSIGNED)
 
 
 def least(extent):
@@ -63,8 +64,9 @@ class Draft:
             # Quarters make ties, for rounding, sorting and comparing.
             return np.asarray(np.rint(values * 4) / 4 if self.chance(0.3) else values, dtype.numpy)
         low, high = dtype.limits
-        reach = self.pick([2**63] * 3 + [5] if dtype.size <= 2 else [2**63, 2**20, 1000, 5])
-        values = self.rng.integers(max(low, -reach), min(high, reach), shape, endpoint=True)
+        reach = self.pick([2**64] * 3 + [5] if dtype.size <= 2 else [2**64, 2**20, 1000, 5])
+        wide = np.uint64 if dtype == isa.UINT64 else np.int64
+        values = self.rng.integers(max(low, -reach), min(high, reach), shape, wide, endpoint=True)
         return np.asarray(values).astype(dtype.numpy)
 
     def shape(self, rank=None):

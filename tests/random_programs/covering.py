@@ -1,0 +1,53 @@
+"""Small random programs that between them use every opcode of the image."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from itertools import cycle
+
+import numpy as np
+
+from motevm import Program, abi
+from motevm.compiler import Options, link
+from random_programs import STEPS, arithmetic, random_chain
+from random_programs.draft import Draft
+
+
+def _candidates():
+    # Each float function has an opcode of its own, so those steps are drawn more often.
+    steps, states = (
+        [*dict.fromkeys(STEPS), *[arithmetic.real_unary, arithmetic.real_binary] * 5],
+        [],
+    )
+    for seed, step in enumerate(cycle(steps)):
+        rng = np.random.default_rng(seed)
+        draft = Draft(rng, (step,), states, dynamic=rng.random() < 0.35)
+        draft.grow(1)
+        yield Program((draft.entry("main"),)), [draft.draw_inputs() for _ in range(2)]
+        if seed % 100 == 0:
+            yield random_chain(seed)
+
+
+@cache
+def covering_programs(each=1):
+    """(program, runs) pairs: up to `each` for each opcode, static, run-time sized and streamed."""
+    seen, chosen, missing = Counter(), [], set(abi.opcodes())
+    for tried, (program, runs) in enumerate(_candidates()):
+        listing = link(program, "portable", Options("ram")).listing
+        forms = {(row.opcode, row.is_dynamic, row.is_streamed) for row in listing}
+        if min(seen[form] for form in forms) < each:
+            seen.update(forms)
+            missing -= {row.opcode for row in listing} | {
+                "DYNAMIC" for _, wraps, _ in forms if wraps
+            }
+            chosen.append((program, runs))
+        if not missing and tried >= 600 * each:
+            return chosen
+        assert tried < 10_000 * each, f"no random program uses {sorted(missing)}"
+
+
+def as_entries(programs):
+    """One program with each of these as an entry, which starts a device once; and its calls."""
+    entries = [replace(p.entry(), name=f"entry{i}") for i, (p, _) in enumerate(programs)]
+    calls = [(f"entry{i}", inputs) for i, (_, runs) in enumerate(programs) for inputs in runs]
+    return Program(tuple(entries)), calls

@@ -1,0 +1,69 @@
+"""Steps that meet the conditions of the narrow opcodes, which free choices almost never do."""
+
+from motevm import isa
+from motevm.isa import FLOAT16, FLOAT32, INT8, INT16, INT32, Rounding
+from motevm.isa import BinaryFunction as B
+from motevm.isa import UnaryFunction as U
+from random_programs.layers import CHANNELS, SAMPLED, picture, weighted
+
+TWICE = [Rounding.DOUBLE]
+
+
+def short_curve(g):
+    """A factor of 16 bits and a shift, as TFLite's int16 sigmoid and tanh have."""
+    x = g.value([INT16])
+    rescale = isa.Rescale.of(g.integer(1, 9999) / 2 ** g.integer(8, 14), Rounding.SINGLE)
+    g.keep(g.emit(isa.Unary(g.pick([U.SIGMOID, U.TANH]), x, rescale=rescale)))
+
+
+def lstm_arithmetic(g):
+    """int16 with no zero points."""
+    a = g.value([INT16])
+    b = g.partner(INT16, a.shape)
+    if g.chance(0.3):
+        op = isa.Arithmetic(B.ADD, a, b, finish=isa.Finish(low=g.maybe(-9000), high=g.maybe(9000)))
+    else:
+        dtype = g.pick([INT8, INT16])
+        finish = g.finish(dtype, max(g.spread(a) * g.spread(b), 2**16), TWICE)
+        op = isa.Arithmetic(B.MUL, a, b, dtype=dtype, finish=finish)
+    g.keep(g.emit(op))
+
+
+def int8_product(g):
+    a = g.value([INT8])
+    b, function = g.partner(INT8, a.shape), g.pick([B.MUL, B.SQUARED_DIFFERENCE])
+    if function is B.MUL:
+        aligns, spread = [isa.Align(g.zero_point(INT8)) for _ in "ab"], 2**12
+    else:
+        aligns = [isa.Align(g.zero_point(INT8), 7, g.rescale(0.3, TWICE)) for _ in "ab"]
+        spread = 2**23
+    g.keep(g.emit(isa.Arithmetic(function, a, b, *aligns, finish=g.finish(INT8, spread, TWICE))))
+
+
+def dense_vector(g):
+    depth, columns = g.integer(1, 70), g.pick(CHANNELS)
+    x = g.input(INT8, (1, depth))
+    g.keep(g.emit(isa.MatMul(x, **weighted(g, x, (columns, depth), depth, columns, plain=True))))
+
+
+def global_pool(g):
+    x, function = picture(g, SAMPLED), g.pick(isa.Pooling)
+    if isa.extents.is_static(x.shape):
+        op = isa.Pool(function, x, x.shape[1:3], isa.Window())
+        g.keep(g.emit(op, inexact=function is isa.Pooling.AVERAGE))
+
+
+def half_precision(g):
+    source, result = [FLOAT16, FLOAT32][:: g.pick([1, -1])]
+    g.keep(g.emit(isa.TypeCvt(g.value([source], exact=True), result)), grown=True)
+
+
+def counter_arithmetic(g):
+    a = g.value([INT32])
+    g.keep(g.binary(g.pick(["add", "less"]), a, g.partner(INT32, a.shape)))
+
+
+STEPS = (
+    *[lstm_arithmetic] * 2,
+    *[short_curve, int8_product, dense_vector, global_pool, half_precision, counter_arithmetic],
+)
