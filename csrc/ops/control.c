@@ -18,7 +18,7 @@ mote_status mote_op_jump(mote_vm *vm, const void *record) {
 
 bool mote_check_jump(const mote_header *image, const void *record) {
     const mote_jump *jump = record;
-    return jump->head.bytes == sizeof *jump && mote_is_record_start(image, jump->target);
+    return jump->head.bytes == sizeof *jump && mote_is_label(image, jump->target);
 }
 
 mote_status mote_op_jump_unless(mote_vm *vm, const void *record) {

@@ -1,5 +1,8 @@
 #include "map.h"
 
+/* Points that hold no bytes, as in a softmax over an empty axis, still take a step each. */
+enum { MOST_EMPTY_POINTS = 1 << 20 };
+
 /* Calls `function` on each innermost line of a nest of two axes or more. */
 __attribute__((noinline)) static mote_status
 each_line(const mote_map *map, mote_line *line, uint32_t rows, mote_line_function *function) {
@@ -55,8 +58,9 @@ static uint64_t point_count(const mote_map *map) {
     return points;
 }
 
-bool mote_operand_fits(const mote_header *image, const mote_map *map, int operand, uint64_t bytes,
-                       uint32_t alignment) {
+/* Whether every point of one operand has `bytes` inside its region. */
+static bool stays_inside(const mote_header *image, const mote_map *map, int operand, uint64_t bytes,
+                         uint32_t alignment) {
     mote_ref base = map->base[operand];
     uint64_t below = 0, above = bytes;
     if (!point_count(map))
@@ -74,6 +78,18 @@ bool mote_operand_fits(const mote_header *image, const mote_map *map, int operan
         return false;
     return operand ? mote_readable(image, base, above, alignment)
                    : mote_writable(image, base, above, alignment);
+}
+
+/* Whether the region could give each point `bytes` of its own. This is what bounds the work. */
+static bool has_room(const mote_header *image, const mote_map *map, int operand, uint64_t bytes) {
+    const mote_ref region = map->base[operand] & ~(mote_ref)MOTE_OFFSET_MASK;
+    return mote_readable(image, region, mote_times(point_count(map), bytes), 1);
+}
+
+bool mote_operand_fits(const mote_header *image, const mote_map *map, int operand, uint64_t bytes,
+                       uint32_t alignment) {
+    return stays_inside(image, map, operand, bytes, alignment) &&
+           (operand || has_room(image, map, operand, bytes));
 }
 
 /* The bytes in one element of the kind that a letter names, or 0 if the type is another. */
@@ -94,8 +110,10 @@ static bool operand_matches(const mote_header *image, const mote_map *map, int o
     case '\0': return !map->base[operand] && mote_operand_fits(image, map, operand, 0, 1);
     case '-': return true;
     case 'x': return mote_operand_fits(image, map, operand, map->length, 1);
-    case 'z': return mote_operand_fits(image, map, operand, map->step, 1);
-    case 'v': return mote_operand_fits(image, map, operand, mote_times(map->length, map->step), 1);
+    case 'z':
+        return stays_inside(image, map, operand, map->step, 1) &&
+               has_room(image, map, operand, map->step);
+    case 'v': return stays_inside(image, map, operand, mote_times(map->length, map->step), 1);
     }
     uint32_t size = element_bytes(letter | 0x20, map->dtype[operand]);
     uint32_t alignment = size > MOTE_ALIGNMENT ? MOTE_ALIGNMENT : size;
@@ -122,8 +140,9 @@ bool mote_map_fits(const mote_header *image, const mote_map *map, const char *si
             return false;
         signature += *signature != '\0';
     }
-    /* The work is bounded by the memory, with an allowance for points that hold no bytes. */
-    const uint32_t *sizes = image->region_bytes;
-    return point_count(map) <=
-           (1 << 20) + (uint64_t)sizes[MOTE_IMAGE] + sizes[MOTE_STATE] + sizes[MOTE_SCRATCH];
+    /* An empty map's strides go unchecked, so no schedule may step along them. */
+    const uint64_t points = point_count(map);
+    if (!points)
+        return !map->schedule.period;
+    return points <= MOST_EMPTY_POINTS || has_room(image, map, 0, 1);
 }

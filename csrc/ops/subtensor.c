@@ -70,9 +70,12 @@ static mote_status resolve(const mote_vm *vm, const mote_slice *slice, view *v) 
         if (status != MOTE_RUNNING)
             return status;
     }
-    for (uint32_t axis = 0; axis < v->rank; axis++)
+    for (uint32_t axis = 0; axis < v->rank; axis++) {
         if (v->extent[axis] != slice->part_shape[axis])
             return MOTE_OUT_OF_RANGE;
+        if (!v->extent[axis]) /* the whole may be empty too, and then no region bounds the offset */
+            v->offset = 0;
+    }
     return MOTE_RUNNING;
 }
 

@@ -21,18 +21,23 @@ bool mote_is_constant(const mote_header *image, mote_ref ref, uint64_t bytes, ui
     return ref >> MOTE_REGION_SHIFT == MOTE_IMAGE && mote_readable(image, ref, bytes, alignment);
 }
 
+/* The image's last byte is zero, so every string in it ends. */
 bool mote_is_name(const mote_header *image, mote_ref name) {
-    for (; mote_is_constant(image, name, 1, 1); name++)
-        if (!*(const char *)mote_constant(image, name))
-            return true;
-    return false;
+    return mote_is_constant(image, name, 1, 1);
 }
 
-bool mote_is_record_start(const mote_header *image, uint32_t offset) {
-    uint32_t at = sizeof(mote_header);
-    while (at < offset && at < image->code_end)
-        at += ((const mote_head *)mote_constant(image, at))->bytes;
-    return at == offset && at < image->code_end;
+bool mote_is_label(const mote_header *image, uint32_t offset) {
+    const uint32_t *labels = mote_constant(image, image->labels);
+    for (uint32_t low = 0, high = image->label_count; low < high;) {
+        const uint32_t middle = (low + high) / 2;
+        if (labels[middle] == offset)
+            return true;
+        if (labels[middle] < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
 }
 
 uint32_t mote_dtype_bytes(uint32_t dtype) {

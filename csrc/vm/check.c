@@ -16,18 +16,29 @@ static uint32_t crc32(const uint8_t *at, const uint8_t *end) {
     return ~crc;
 }
 
-/* The records tile the code exactly, and the last one cannot fall off its end. */
+/* The records tile the code exactly, the last cannot fall off its end, and each label starts one.
+ */
 static bool code_is_whole(const mote_header *image) {
-    const mote_head *head = NULL;
-    uint32_t at = sizeof(mote_header);
-    if (!mote_is_constant(image, 0, image->code_end, 1) || image->code_end % 4)
+    if (!mote_is_constant(image, 0, image->code_end, 1) || image->code_end % 4 ||
+        !mote_is_constant(image, image->labels, mote_times(image->label_count, 4), 4))
         return false;
+    const uint32_t *labels = mote_constant(image, image->labels);
+    const mote_head *head = NULL;
+    uint32_t at = sizeof(mote_header), found = 0;
     for (; at < image->code_end; at += head->bytes) {
         head = mote_constant(image, at);
         if (!head->bytes || head->bytes % 4)
             return false;
+        found += found < image->label_count && labels[found] == at;
     }
-    return at == image->code_end && head && head->opcode == MOTE_OP_END;
+    return at == image->code_end && head && head->opcode == MOTE_OP_END &&
+           found == image->label_count;
+}
+
+/* Entries may share their ports, and records their tokens, and each use is checked. So that the
+ * time stays in line with the image's size, the uses are limited, far above any real model's. */
+static bool is_in_proportion(const mote_header *image, uint64_t uses) {
+    return uses / 16 <= image->region_bytes[MOTE_IMAGE];
 }
 
 static bool port_fits(const mote_header *image, const mote_port *port) {
@@ -46,10 +57,11 @@ static bool port_fits(const mote_header *image, const mote_port *port) {
            mote_writable(image, port->data, bytes, size ? size : 1);
 }
 
-static bool entry_fits(const mote_header *image, const mote_entry *entry) {
+static bool entry_fits(const mote_header *image, const mote_entry *entry, uint64_t *uses) {
     uint64_t count = (uint64_t)entry->input_count + entry->output_count;
-    if (!mote_is_name(image, entry->name) || !mote_is_record_start(image, entry->start) ||
-        !mote_is_constant(image, entry->ports, count * sizeof(mote_port), 4))
+    if (!mote_is_name(image, entry->name) || !mote_is_label(image, entry->start) ||
+        !mote_is_constant(image, entry->ports, count * sizeof(mote_port), 4) ||
+        !is_in_proportion(image, *uses += count * (1 + MOTE_MAX_RANK)))
         return false;
     for (const mote_port *port = mote_constant(image, entry->ports); count; count--)
         if (!port_fits(image, port++))
@@ -58,13 +70,34 @@ static bool entry_fits(const mote_header *image, const mote_entry *entry) {
 }
 
 static bool entries_fit(const mote_header *image) {
-    uint64_t count = image->entry_count;
+    uint64_t count = image->entry_count, uses = 0;
     if (!count || !mote_is_constant(image, image->entries, count * sizeof(mote_entry), 4))
         return false;
     for (const mote_entry *entry = mote_constant(image, image->entries); count; count--)
-        if (!entry_fits(image, entry++))
+        if (!entry_fits(image, entry++, &uses))
             return false;
-    return mote_is_record_start(image, image->reset);
+    return mote_is_label(image, image->reset);
+}
+
+static mote_status check_records(const mote_header *image, const mote_ops *ops,
+                                 uint32_t *instruction) {
+    uint64_t uses = 0;
+    for (uint32_t at = sizeof *image, position = 0; at < image->code_end; position++) {
+        const mote_head *head = mote_constant(image, at);
+        bool known = head->opcode < MOTE_OPCODES && mote_uses(image, head->opcode);
+        if (known && !(ops->checks && ops->checks[head->opcode]))
+            return MOTE_MISSING_HANDLER;
+        if (!known || !ops->checks[head->opcode](image, head)) {
+            if (instruction)
+                *instruction = position;
+            return MOTE_BAD_INSTRUCTION;
+        }
+        if ((head->opcode == MOTE_OP_EVALUATE || head->opcode == MOTE_OP_DYNAMIC) &&
+            !is_in_proportion(image, uses += ((const mote_compute *)head)->token_count))
+            return MOTE_BAD_IMAGE;
+        at += head->bytes;
+    }
+    return mote_missing_extern(image, ops) ? MOTE_MISSING_EXTERN : MOTE_OK;
 }
 
 mote_status mote_check(const void *bytes, size_t size, const mote_ops *ops, uint32_t *instruction) {
@@ -76,22 +109,11 @@ mote_status mote_check(const void *bytes, size_t size, const mote_ops *ops, uint
     if (sizes[MOTE_IMAGE] > size || sizes[MOTE_IMAGE] < sizeof *image ||
         (sizes[MOTE_IMAGE] | sizes[MOTE_STATE] | sizes[MOTE_SCRATCH]) > MOTE_OFFSET_MASK)
         return MOTE_BAD_IMAGE;
-    const uint8_t *summed = mote_constant(image, offsetof(mote_header, family));
-    if (image->checksum != crc32(summed, mote_constant(image, sizes[MOTE_IMAGE])))
+    const uint8_t *summed = mote_constant(image, offsetof(mote_header, family)),
+                  *end = mote_constant(image, sizes[MOTE_IMAGE]);
+    if (image->checksum != crc32(summed, end))
         return MOTE_BAD_CHECKSUM;
-    if (!code_is_whole(image) || !entries_fit(image))
+    if (end[-1] || !code_is_whole(image) || !entries_fit(image))
         return MOTE_BAD_IMAGE;
-    for (uint32_t at = sizeof *image, position = 0; at < image->code_end; position++) {
-        const mote_head *head = mote_constant(image, at);
-        bool known = head->opcode < MOTE_OPCODES && mote_uses(image, head->opcode);
-        if (known && !(ops->checks && ops->checks[head->opcode]))
-            return MOTE_MISSING_HANDLER;
-        if (!known || !ops->checks[head->opcode](image, head)) {
-            if (instruction)
-                *instruction = position;
-            return MOTE_BAD_INSTRUCTION;
-        }
-        at += head->bytes;
-    }
-    return mote_missing_extern(image, ops) ? MOTE_MISSING_EXTERN : MOTE_OK;
+    return check_records(image, ops, instruction);
 }

@@ -56,7 +56,7 @@ bool mote_writable(const mote_header *image, mote_ref ref, uint64_t bytes, uint3
 bool mote_is_constant(const mote_header *image, mote_ref ref, uint64_t bytes, uint32_t alignment);
 
 bool mote_is_name(const mote_header *image, mote_ref name);
-bool mote_is_record_start(const mote_header *image, uint32_t offset);
+bool mote_is_label(const mote_header *image, uint32_t offset);
 
 /* The bytes in one element, or 0 for a string or an unknown type. */
 uint32_t mote_dtype_bytes(uint32_t dtype);

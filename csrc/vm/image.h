@@ -1,4 +1,5 @@
 /* The layout of an image: a header, the records of the code, then constants. All little-endian.
+ * Its last byte is zero, so that no name runs past its end.
  * The linker reads this file too, so it holds nothing but plain declarations. */
 #ifndef MOTE_IMAGE_H
 #define MOTE_IMAGE_H

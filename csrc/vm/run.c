@@ -99,9 +99,9 @@ __attribute__((noinline)) mote_status mote_run(mote_vm *vm) {
 }
 
 mote_status mote_reset(mote_vm *vm) {
-    /* A tight limit is meant for inferences; it must not leave the state half made. */
+    /* The caller's limit is for inferences. This code has no loops, so its length is its limit. */
     uint32_t limit = vm->limit;
-    vm->limit = MOTE_DEFAULT_LIMIT;
+    vm->limit = mote_header_of(vm)->code_end / sizeof(mote_head);
     start(vm, mote_header_of(vm)->reset);
     mote_status status = finish_run(vm);
     vm->limit = limit;

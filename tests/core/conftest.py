@@ -1,6 +1,7 @@
 """The plain C library, built by the root CMakeLists.txt with no Python, and used through mote.h."""
 
 import ctypes
+import os
 import subprocess
 
 import numpy as np
@@ -11,6 +12,7 @@ from motevm.compiler import Options, link
 from support import ROOT
 
 ffi = declarations()
+FLAGS = os.environ.get("MOTE_TEST_CFLAGS", "")  # from `make coverage`
 
 
 class Core:
@@ -61,6 +63,7 @@ class Vm:
 def archive(tmp_path_factory):
     build = tmp_path_factory.mktemp("core")
     settings = ["-DCMAKE_POSITION_INDEPENDENT_CODE=ON", "-DCMAKE_BUILD_TYPE=MinSizeRel"]
+    settings += [f"-DCMAKE_C_FLAGS={FLAGS}", "-DCMAKE_BUILD_TYPE=Debug"] if FLAGS else []
     subprocess.run(["cmake", "-S", ROOT, "-B", build, *settings], check=True)
     subprocess.run(["cmake", "--build", build, "--parallel", "2"], check=True)
     return next(build.rglob("libmote.a"))
@@ -70,5 +73,5 @@ def archive(tmp_path_factory):
 def core(archive):
     shared = archive.with_suffix(".so")
     whole = ["-Wl,--whole-archive", archive, "-Wl,--no-whole-archive"]
-    subprocess.run(["cc", "-shared", *whole, "-lm", "-o", shared], check=True)
+    subprocess.run(["cc", "-shared", *FLAGS.split(), *whole, "-lm", "-o", shared], check=True)
     return Core(str(shared))

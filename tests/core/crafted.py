@@ -1,0 +1,111 @@
+"""Images that no compiler would write, each aimed at one weakness that the core once had.
+
+The tests assert what becomes of them, and the fuzzers run them under sanitizers and guards.
+"""
+
+import struct
+from itertools import accumulate
+
+from motevm import abi
+from motevm.compiler.writer import with_checksum
+
+C = abi.constants()
+SCRATCH = C["SCRATCH"] << C["REGION_SHIFT"]
+CODE, CONSTANTS = abi.size_of("mote_header"), 2048  # where each starts
+
+
+def record(opcode, layout="mote_head", **fields):
+    head = {"opcode": abi.opcodes()[opcode].number, "bytes": abi.size_of(layout, fields)}
+    return abi.pack(layout, head if layout == "mote_head" else fields | {"head": head})
+
+
+def image(family, *records, constants=b"", entries=({},), labels=None, tail=b"\0" * 8, **header):
+    """The entries run the records, and the reset is the END that follows them."""
+    records = (*records, record("END"))
+    starts = list(accumulate(map(len, records), initial=CODE))
+    labels = starts[:-1] if labels is None else labels
+    tables = struct.pack(f"<{len(labels)}I", *labels)
+    tables += b"".join(abi.pack("mote_entry", {"start": CODE} | entry) for entry in entries)
+    body = b"".join(records).ljust(CONSTANTS - CODE, b"\0") + constants + tables + tail
+    fields = {
+        "magic": C["MAGIC"],
+        "abi": C["ABI"],
+        "family": abi.tiles(family)["FAMILY"],
+        "region_bytes": [CODE + len(body), 0, 256],
+        "opcodes": [2**32 - 1] * C["OPCODE_WORDS"],
+        "code_end": starts[-1],
+        "reset": starts[-2],
+        "labels": CONSTANTS + len(constants),
+        "label_count": len(labels),
+        "entries": CONSTANTS + len(constants) + 4 * len(labels),
+        "entry_count": len(entries),
+    }
+    return with_checksum(abi.pack("mote_header", fields | header) + body)
+
+
+def _copy(*axes, **fields):
+    nest = [{"extent": extent, "stride": [stride] * 2} for extent, stride in axes]
+    return record("COPY", "mote_map", base=[SCRATCH] * 2, rank=len(nest), axes=nest, **fields)
+
+
+def _jump(target):
+    return record("JUMP", "mote_jump", target=target)
+
+
+def _sharing_tokens(family, records):
+    tokens = abi.pack("mote_token", {"kind": C["TOKEN_CONSTANT"]})
+    tokens += abi.pack("mote_token", {"kind": C["TOKEN_ZERO"]})
+    evaluate = record("EVALUATE", "mote_compute", tokens=CONSTANTS, token_count=1600)
+    return image(family, *[evaluate] * records, constants=tokens * 800)
+
+
+def _sharing_ports(family, entries):
+    port = abi.pack("mote_port", {"data": SCRATCH, "dtype": C["INT8"], "element_bytes": 1})
+    entry = {"ports": CONSTANTS, "input_count": 200}
+    return image(family, constants=port * 200, entries=[entry] * entries)
+
+
+def _slice_of_nothing():
+    """Its index lies 1 GiB into a tensor of no bytes, which would name a fourth region."""
+    index = {"axis": 2, "is_index": 1, "kind": [C["FIELD_CONSTANT"]], "value": [2**29]}
+    fields = {"whole": SCRATCH, "part": SCRATCH, "element_bytes": 2, "rank": 3}
+    fields |= {"shape": [2, 0, 2**29 + 1], "part_shape": [2, 0]}
+    fields |= {"descriptor_count": 1, "descriptors": [index]}
+    return record("SUBTENSOR", "mote_slice", **fields)
+
+
+def crafted(family="portable"):
+    """By name: an image, and the status that its check gives."""
+    jump = _jump(CODE + 16)
+    return {
+        "a copy that fills its region": (image(family, _copy((16, 16), length=16)), "OK"),
+        "a copy that writes the same bytes again and again": (
+            image(family, _copy((2**20, 0), length=256)),
+            "BAD_INSTRUCTION",
+        ),
+        "endless points that hold no bytes": (
+            image(family, _copy((2**29, 0), (2**29, 0))),
+            "BAD_INSTRUCTION",
+        ),
+        "a schedule that steps along the strides of an empty map": (
+            image(family, _copy((9, 2**31 - 1), (0, 1), schedule={"period": 1})),
+            "BAD_INSTRUCTION",
+        ),
+        "a slice of nothing": (image(family, _slice_of_nothing()), "OK"),
+        "a reset that loops": (image(family, _jump(CODE), reset=CODE), "OK"),
+        "a jump to a label": (image(family, jump), "OK"),
+        "a jump to no label": (
+            image(family, jump, jump, labels=[CODE, CODE + 32]),
+            "BAD_INSTRUCTION",
+        ),
+        "a label inside a record": (
+            image(family, jump, labels=[CODE, CODE + 4, CODE + 16]),
+            "BAD_IMAGE",
+        ),
+        "labels out of order": (image(family, jump, labels=[CODE + 16, CODE]), "BAD_IMAGE"),
+        "a name that does not end": (image(family, tail=b"no zero!"), "BAD_IMAGE"),
+        "tokens that some records share": (_sharing_tokens(family, 20), "OK"),
+        "tokens that too many share": (_sharing_tokens(family, 160), "BAD_IMAGE"),
+        "ports that some entries share": (_sharing_ports(family, 20), "OK"),
+        "ports that too many share": (_sharing_ports(family, 300), "BAD_IMAGE"),
+    }
