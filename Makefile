@@ -3,9 +3,9 @@ BIN := .venv/bin
 DIGITS := examples/digits
 CORE := CMakeLists.txt $(shell find csrc -type f)
 C_FILES = $(shell find csrc examples firmware tests -name '*.[ch]')
-FUZZ_SECONDS ?= 60
+FUZZ_SECONDS ?= 600
 
-.PHONY: venv system demo test lint format sanitize fuzz bench clean
+.PHONY: venv system demo test test-tensorflow lint format sanitize coverage fuzz fuzz-briefly bench clean
 
 venv: .venv/core-built
 
@@ -34,6 +34,12 @@ demo: venv
 test: venv
 	$(BIN)/pytest -q -n auto -rfEs
 
+# TensorFlow is large, so it has an environment of its own, and CI goes without it.
+test-tensorflow: | system
+	$(PYTHON) -m venv .venv-tensorflow
+	.venv-tensorflow/bin/pip install --quiet '.[tensorflow,litert]' pytest
+	.venv-tensorflow/bin/pytest -q tests/flex
+
 lint: venv
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -47,27 +53,38 @@ format: venv
 	$(BIN)/ruff format
 	clang-format-19 -i $(C_FILES)
 
+# $(call instrumented,FOLDER,FLAGS) builds the Python extension again, in build/FOLDER.
+instrumented = cmake -S . -B build/$1 -DMOTE_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+    -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS='$2' >/dev/null && \
+    cmake --build build/$1 --parallel 2 >/dev/null
+SANITIZERS := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+
 # The instruction tests and random programs again, on a core built with ASan and UBSan.
 sanitize: venv
-	cmake -S . -B build/sanitize -DMOTE_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
-	    -DCMAKE_C_COMPILER=gcc -DCMAKE_BUILD_TYPE=Debug \
-	    -DCMAKE_C_FLAGS='-O1 -fsanitize=address,undefined -fno-sanitize-recover=all' >/dev/null
-	cmake --build build/sanitize --parallel 2 >/dev/null
+	$(call instrumented,sanitize,$(SANITIZERS))
 	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
 	    MOTE_TEST_CORE=build/sanitize/_core.abi3.so MOTE_TEST_TARGETS=host \
 	    $(BIN)/pytest -q -n auto tests/instructions/test_indexing.py \
-	    tests/instructions/test_movement.py tests/test_random_programs.py
+	    tests/instructions/test_movement.py tests/test_random_programs.py -k 'not device'
 
+# The lines of csrc/vm and csrc/ops that the host's tests run. It fails below 90%.
+coverage: venv
+	$(call instrumented,coverage,--coverage)
+	find build/coverage -name '*.gcda' -delete
+	MOTE_TEST_CORE=build/coverage/_core.abi3.so MOTE_TEST_CFLAGS=--coverage MOTE_TEST_TARGETS=host \
+	    $(BIN)/pytest -q --basetemp build/coverage/tests tests/core tests/instructions \
+	    tests/test_random_programs.py -k 'not device'
+	$(BIN)/gcovr build/coverage --filter csrc/vm/ --filter csrc/ops/ --fail-under-line 90
+
+# Each kernel family for FUZZ_SECONDS of CPU, or only those host families and boards in FUZZ.
 fuzz: venv
-	mkdir -p build/fuzz/corpus
-	clang -g -O1 -std=c99 -Wall -Wextra -Werror -fsanitize=fuzzer,address,undefined \
-	    -fno-sanitize-recover=all -Icsrc/include -Icsrc/vm -Icsrc/kernels/portable \
-	    tests/fuzz/image.c csrc/vm/*.c csrc/ops/*.c csrc/externs/*.c csrc/kernels/portable/*.c -o build/fuzz/image
-	PYTHONPATH=tests $(BIN)/python tests/fuzz/seeds.py build/fuzz/corpus
-	cd build/fuzz && ./image corpus -seed=1 -max_total_time=$(FUZZ_SECONDS) -timeout=20 -print_final_stats=1
+	PYTHONPATH=tests $(BIN)/python -m fuzz.images --seconds $(FUZZ_SECONDS) $(FUZZ)
+
+fuzz-briefly: venv
+	PYTHONPATH=tests $(BIN)/python -m fuzz.images --count 10000 $(FUZZ)
 
 bench: venv
 	$(BIN)/python benchmarks/devices.py $(or $(MODELS),$(DIGITS)/digits_int8.tflite)
 
 clean:
-	rm -rf build .venv
+	rm -rf build .venv .venv-tensorflow
