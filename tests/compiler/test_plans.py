@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from compiler.simulation import Simulation
+from motevm.compiler.externs import Linker
 from motevm.compiler.kernels import find_family
 from motevm.compiler.lowering import lower_entry
 from motevm.compiler.lowering.views import planned_bytes
@@ -24,7 +25,7 @@ def static_plans(generate, least_ram, seeds=SEEDS):
     for seed in seeds:
         program = prepare(generate(seed)[0], family, optimize=seed % 4 > 0)
         states = {s: Buffer(planned_bytes(s.initial.type), Area.STATE) for s in program.states}
-        steps = lower_entry(program.entry(), family, states, keep_inputs=False).steps
+        steps = lower_entry(program.entry(), family, states, Linker(), keep_inputs=False).steps
         records = [record for step in steps for record in step.records]
         if not any(record.tokens and record.opcode != "EVALUATE" for record in records):
             yield seed, plan_memory(steps, least_ram, None)
