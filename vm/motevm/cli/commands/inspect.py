@@ -3,18 +3,52 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
+from typing import Annotated
 
-from motevm.cli import measure, reports
-from motevm.cli.options import (
-    Job,
-    Json,
-)
+import typer
+
+from motevm.cli.inspection.boards import board_rows
+from motevm.cli.inspection.facts import inspection
+from motevm.cli.inspection.text import print_inspection
+from motevm.cli.options import Job, Json
+from motevm.errors import require
+from motevm.files import write_file
+
+WITHOUT_FLAGS = ("port",)
+_MOST_RECORDS_FOR_BOARDS = 2000
 
 
 def command(
     job: Job,
     as_json: Json = False,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the report as one page.")
+    ] = None,
+    boards: Annotated[
+        bool | None,
+        typer.Option(
+            help="Link for every board, to see which it fits."
+            f" Default: up to {_MOST_RECORDS_FOR_BOARDS:,} instructions."
+        ),
+    ] = None,
 ) -> None:
-    """List a model's inputs, outputs and linked instructions, with its RAM and flash."""
-    report = measure.inspection(job.image(), job.target_name)
-    print(json.dumps(report, indent=2)) if as_json else reports.print_inspection(report)
+    """List a model's layers with their kernels and costs, its totals, and the boards it fits."""
+    require(
+        not html or html.suffix.lower() in (".html", ".htm"),
+        f"the page is saved as .html, not as {html}",
+    )
+    image = job.image()
+    report = inspection(image, job.target_name, job.options)
+    if boards or (boards is None and len(image.listing) <= _MOST_RECORDS_FOR_BOARDS):
+        report["boards"] = list(board_rows(job, image))
+    if html:
+        from motevm.cli.inspection.page import render  # only this needs Jinja, which loads slowly
+
+        write_file(html, render(report, job.model.name).encode())
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
+    print_inspection(report)
+    if boards is None and "boards" not in report:
+        print("--boards shows which boards it fits; that links it several times more")

@@ -1,0 +1,1 @@
+"""`mote inspect`: `facts` and `boards` make its JSON, which `text` and `page` show to people."""
