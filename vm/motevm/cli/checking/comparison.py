@@ -1,0 +1,156 @@
+"""Compares one entry point on a target with its reference, and gives the verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from motevm.cli.checking.frameworks import EMULATOR, Framework
+from motevm.cli.checking.gaps import Gap, Slack, measure, slack_of
+from motevm.cli.checking.matching import Values, expected_values
+from motevm.cli.checking.probes import Layer, OpenVM, Probes
+from motevm.errors import MoteError
+from motevm.isa import Array, Tensor
+from motevm.program import Entry, Program
+from motevm.program.externs import bound
+from motevm.program.rewrite import rewrite
+from motevm.runtime import VM
+from motevm.runtime.arguments import match_inputs
+
+
+@dataclass(frozen=True)
+class Row:
+    """One layer or output. Each gap is the target's distance from something."""
+
+    name: str
+    op: str
+    tensor: Tensor
+    reference: Gap
+    emulator: Gap
+    is_layer: bool = True
+    refusal: str = ""  # why the emulator stood in for the target
+    is_given_nan: bool = False  # in some runs, for which it stood in for the reference
+
+    @property
+    def differs(self) -> bool:
+        if self.is_layer:
+            return not (self.reference.is_allowed and self.emulator.is_allowed)
+        # The layers' roundings add up without bound, but in the emulator they add up alike.
+        return not (self.reference.is_allowed or self.emulator.is_allowed)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    entry: str
+    reference: str
+    samples: int
+    layers: list[Row]
+    outputs: list[Row]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def first_difference(self) -> Row | None:
+        return next((row for row in self.layers + self.outputs if row.differs), None)
+
+
+class Comparison:
+    def __init__(
+        self,
+        program: Program,
+        entry: Entry,
+        samples: list[list[Array]],
+        open_vm: OpenVM,
+        open_probe: OpenVM,
+    ) -> None:
+        """The samples all have the same shapes. Layers are probed at those shapes."""
+        self._samples, self._open_probe = samples, open_probe
+        _, sizes = match_inputs(entry, samples[0], {})
+        alone = bound(Program((entry,)))
+        self._entry = (rewrite(alone, axes=sizes) if sizes else alone).entries[0]
+        self._outputs = self._run(open_vm(program))
+
+    def _run(self, vm: VM) -> list[tuple[Array, ...]]:
+        """For each output, its value in each run."""
+        with vm:
+            runs = [vm.run(*arrays, entry=self._entry.name) for arrays in self._samples]
+        return list(zip(*runs, strict=True))
+
+    @cached_property
+    def _emulated_outputs(self) -> list[tuple[Array, ...]]:
+        return self._run(VM(Program((self._entry,)), EMULATOR))
+
+    def verdict(self, source: Path, frameworks: Sequence[Framework]) -> Verdict:
+        """Against the first framework that runs the model, unless the next proves that wrong."""
+        if not frameworks:
+            return self._against(EMULATOR, None)
+        notes, doubted = [], None
+        for framework in frameworks:
+            try:
+                answers = framework.run(source, self._entry, self._samples)
+                expected = expected_values(self._entry, answers, framework.suffix == ".onnx")
+            except MoteError as error:
+                notes.append(f"{framework.name} was not used: {error}")
+                continue
+            found = replace(self._against(framework.name, expected), notes=tuple(notes))
+            if doubted:
+                return _second_opinion(doubted, found)
+            if not any(row.differs and row.emulator.is_allowed for row in found.layers):
+                return found
+            doubted = found
+        if doubted:
+            return replace(doubted, notes=tuple(notes))
+        raise MoteError(
+            "\n  ".join([f"no framework ran {source}", *notes])
+            + f"\n  --against {EMULATOR} checks the target without one"
+        )
+
+    def _against(self, reference: str, expected: list[Values] | None) -> Verdict:
+        probes = Probes(self._entry, self._samples, expected)
+        results, refusals = probes.on_target(self._open_probe)
+
+        def column(runs: Sequence[Values], tensor: Tensor) -> list[Array]:
+            return [values[tensor] for values in runs]
+
+        def layer_row(layer: Layer) -> Row:
+            emulated = column(probes.emulated, layer.tensor)
+            ours = emulated if layer in refusals else column(results, layer.tensor)
+            theirs = column(expected or probes.emulated, layer.tensor)
+            # Frameworks do not agree on what a clamp or a conversion makes of NaN.
+            undefined = [run for run in range(len(ours)) if probes.is_given_nan(layer, run)]
+            theirs = [emulated[run] if run in undefined else x for run, x in enumerate(theirs)]
+            return Row(
+                layer.tensor.name,
+                layer.kind,
+                layer.tensor,
+                measure(ours, theirs, slack_of(layer.instructions, reference)),
+                measure(ours, emulated, slack_of(layer.instructions, EMULATOR)),
+                refusal=refusals.get(layer, ""),
+                is_given_nan=bool(expected and undefined),
+            )
+
+        outputs = []
+        slack = slack_of(self._entry.instructions, EMULATOR)
+        for position, port in enumerate(self._entry.outputs):
+            ours, emulated = self._outputs[position], self._emulated_outputs[position]
+            theirs = column(expected, port.tensor) if expected else emulated
+            gaps = measure(ours, theirs, Slack.NONE), measure(ours, emulated, slack)
+            outputs.append(Row(port.alias or port.name, "", port.tensor, *gaps, is_layer=False))
+        layers = [layer_row(layer) for layer in probes.layers]
+        return Verdict(self._entry.name, reference, len(self._samples), layers, outputs)
+
+
+def _second_opinion(first: Verdict, second: Verdict) -> Verdict:
+    """The second stands only if it agrees with us where the first is off by more than rounding."""
+    allowed = {row.tensor: row.reference.allowed for row in second.layers}
+    disputed = [row for row in first.layers if row.differs]
+    if second.first_difference or any(
+        row.reference.largest <= allowed.get(row.tensor, row.reference.largest) for row in disputed
+    ):
+        return first
+    note = (
+        f"{first.reference} was set aside: it differs from both {second.reference} and motevm"
+        f" at {disputed[0].op} '{disputed[0].name}'"
+    )
+    return replace(second, notes=(*second.notes, note))

@@ -1,0 +1,86 @@
+"""The frameworks that can serve as a reference, and asking one for its results."""
+
+from __future__ import annotations
+
+import importlib.util
+import pickle
+import signal
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, TimeoutExpired
+
+from motevm.cli.checking.worker import Answer, Request, serve
+from motevm.compiler.image import multiply_adds
+from motevm.device.tools import started, timeout_seconds, work_folder
+from motevm.errors import MoteError, require
+from motevm.isa import Array
+from motevm.program import Entry
+
+# A run may take this long, in processor time, plus a second for so many multiply-adds.
+_PATIENCE_SECONDS = 5.0
+_SLOWEST_RATE = 10**7
+_SERVE = f"import sys, pathlib, {serve.__module__} as w; w.serve(pathlib.Path(sys.argv[1]))"
+
+
+@dataclass(frozen=True)
+class Framework:
+    name: str
+    suffix: str
+    module: str
+    extra: str
+
+    def run(self, model: Path, entry: Entry, samples: list[list[Array]]) -> list[Answer]:
+        """A MoteError says why the framework is of no use for this model."""
+        require(
+            importlib.util.find_spec(self.module),
+            f'it is not installed; run pip install ".[{self.extra}]" in motevm\'s checkout',
+        )
+        patience = _PATIENCE_SECONDS + sum(map(multiply_adds, entry.body.walk())) / _SLOWEST_RATE
+        request = Request(self.name, model, entry.name, samples, patience)
+        with work_folder() as folder:
+            (folder / "request").write_bytes(pickle.dumps(request))
+            command = [sys.executable, "-P", "-c", _SERVE, str(folder)]
+            with started(command, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE) as child:
+                try:
+                    _, log = child.communicate(timeout=timeout_seconds())
+                except TimeoutExpired:
+                    raise MoteError(f"it gave no answer in {timeout_seconds():g} s") from None
+            if child.returncode:
+                raise MoteError(_failure(child.returncode, log.decode(errors="replace")))
+            answers: list[Answer] = pickle.loads((folder / "answers").read_bytes())
+        return answers
+
+
+def _failure(code: int, log: str) -> str:
+    said = "; ".join([line.strip() for line in log.splitlines() if line.strip()][-3:])
+    if code > 0:
+        return said or f"it failed with exit code {code}"
+    if -code == signal.SIGVTALRM:
+        return "it hangs on this model"
+    return f"it crashed ({signal.strsignal(-code)})" + (f": {said}" if said else "")
+
+
+# In order of preference.
+FRAMEWORKS = (
+    Framework("tflite-micro", ".tflite", "tflite_micro", "tflite-micro"),
+    Framework("litert", ".tflite", "ai_edge_litert", "litert"),
+    Framework("onnxruntime", ".onnx", "onnxruntime", "onnx"),
+)
+EMULATOR = "emulator"
+REFERENCES = (*(framework.name for framework in FRAMEWORKS), EMULATOR)
+
+
+def frameworks_for(model: Path, wanted: str | None) -> list[Framework]:
+    """Those to try in turn. With none, the reference is the emulator."""
+    name = wanted and wanted.lower()
+    require(
+        name in (None, *REFERENCES),
+        f"there is no reference '{wanted}'; there are {', '.join(REFERENCES)}",
+    )
+    able = [f for f in FRAMEWORKS if f.suffix == model.suffix.lower() and name in (None, f.name)]
+    require(
+        able or name in (None, EMULATOR),
+        f"{name} does not read {model}; name the file that it was made from with --source",
+    )
+    return able

@@ -1,0 +1,123 @@
+"""A verdict as JSON, and as text for people."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict
+
+from motevm.cli.checking.comparison import Row, Verdict
+from motevm.cli.checking.frameworks import EMULATOR
+from motevm.cli.checking.gaps import Gap
+from motevm.cli.measure import Report
+from motevm.cli.reports import print_table, printable, shortened
+
+
+def _status(row: Row) -> str:
+    return "differs" if row.differs else "rounding" if row.reference.differing else "equal"
+
+
+def as_report(verdict: Verdict) -> Report:
+    def gap(found: Gap) -> Report:
+        return asdict(found) | ({} if math.isfinite(found.largest) else {"largest": None})
+
+    def row(found: Row) -> Report:
+        return {
+            "name": found.name,
+            "op": found.op,
+            "result": str(found.tensor.type),
+            "status": _status(found),
+            "on_target": not found.refusal,
+            "from_reference": gap(found.reference),
+            "from_emulator": gap(found.emulator),
+        }
+
+    first = verdict.first_difference
+    return {
+        "name": verdict.entry,
+        "reference": verdict.reference,
+        "samples": verdict.samples,
+        "notes": _notes(verdict),
+        "first_difference": first and row(first),
+        "layers": [*map(row, verdict.layers)],
+        "outputs": [*map(row, verdict.outputs)],
+    }
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
+def _amount(row: Row, size: float) -> str:
+    if row.tensor.quantization and math.isfinite(size):
+        return _counted(size, "step")
+    return f"{size:.3g}"
+
+
+def _decisive(row: Row) -> Gap:
+    return row.emulator if row.differs and row.reference.is_allowed else row.reference
+
+
+def _cells(row: Row) -> list[str]:
+    gap, status = _decisive(row), _status(row)
+    figures = [_amount(row, gap.largest), f"{gap.differing:,} of {gap.count:,}"]
+    return [
+        row.op or "output",
+        shortened(row.name),
+        shortened(str(row.tensor.type)),
+        (status.upper() if row.differs else status) + " (emulated)" * bool(row.refusal),
+        *(figures if gap.differing else ["", ""]),
+    ]
+
+
+def print_verdict(verdict: Verdict, target: str) -> None:
+    samples = _counted(verdict.samples, "sample")
+    print(printable(f"entry {verdict.entry}: {target} against {verdict.reference}, {samples}"))
+    print_table(
+        ["operation", "layer", "result", ""],
+        ["largest difference", "elements"],
+        map(_cells, verdict.layers + verdict.outputs),
+    )
+    for line in [*(f"note: {note}" for note in _notes(verdict)), *_conclusion(verdict, target)]:
+        print(printable(line))
+
+
+def _notes(verdict: Verdict) -> list[str]:
+    notes = list(verdict.notes)
+    if undefined := [row for row in verdict.layers if row.is_given_nan]:
+        notes.append(
+            f"these inputs bring NaN to {_counted(len(undefined), 'layer')}, from"
+            f" '{undefined[0].name}' on, where only the emulator was compared; give other inputs"
+        )
+    if refused := [row for row in verdict.layers if row.refusal]:
+        notes.append(
+            f"the emulator stood in for {_counted(len(refused), 'layer')} that the target cannot"
+            f" run alone, such as '{refused[0].name}': {refused[0].refusal}"
+        )
+    return notes
+
+
+def _conclusion(verdict: Verdict, target: str) -> list[str]:
+    reference, layers = verdict.reference, _counted(len(verdict.layers), "layer")
+    if (row := verdict.first_difference) is None:
+        if any(row.reference.differing for row in verdict.layers + verdict.outputs):
+            return [f"OK: {layers} and the outputs agree with {reference}, but for rounding"]
+        return [f"OK: {layers} and the outputs equal {reference}'s, bit for bit"]
+    gap = _decisive(row)
+    what = f"the first layer that differs is {row.op}" if row.is_layer else "output"
+    if not row.is_layer:
+        cause = (
+            "Every layer agrees when it runs alone, so look at what joins them: fusion, the memory"
+            " plan, state or run-time shapes."
+        )
+    elif row.emulator.is_allowed:
+        cause = f"{target} agrees with the emulator, so the program differs from the source model."
+    elif gap is row.emulator:
+        cause = f"That is from the emulator, which {target} must match more closely."
+    else:
+        cause = f"{target} does not compute what the program says, as the {EMULATOR} does."
+    return [
+        f"DIFFERENT: {what} '{row.name}', by up to {_amount(row, gap.largest)}"
+        f" where {_amount(row, gap.allowed)} may be rounding",
+        f"  {gap.example}",
+        f"  {cause}",
+    ]

@@ -1,0 +1,60 @@
+"""The inputs of consecutive runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from motevm.cli.inputs import sample_inputs
+from motevm.cli.inputs.reading import Sample, about
+from motevm.errors import MoteError
+from motevm.isa import BOOL, INT32, INT64, Array
+from motevm.program import Entry, Program
+from motevm.runtime import VM
+from motevm.runtime.arguments import match_inputs
+from motevm.runtime.backend import default_sizes
+
+_OPEN_AXIS_SIZE = 32
+
+
+def given_samples(entry: Entry, data: Sequence[Sequence[Sample]], most: int) -> list[list[Array]]:
+    samples = []
+    for run in islice(zip(*data, strict=True), most):
+        arrays = [sample.load() for sample in run]
+        with about(run[0].file):
+            samples.append(match_inputs(entry, arrays, {})[0])
+    return samples
+
+
+def random_samples(entry: Entry, count: int, seed: int) -> list[list[Array]]:
+    sizes = default_sizes(entry)
+    batches = {port.shape[0] for port in entry.inputs if port.shape}
+    for axis in entry.axes:
+        if axis.high is None and axis not in batches:
+            sizes[axis] = max(axis.low, _OPEN_AXIS_SIZE)
+    samples = [sample_inputs(entry, seed * count + run, sizes) for run in range(count)]
+    return _with_varied_indices(entry, samples, seed)
+
+
+def _with_varied_indices(entry: Entry, samples: list[list[Array]], seed: int) -> list[list[Array]]:
+    """Flags and wide integers become 0 or 1, if the model takes that: all zeros mask too much."""
+    zeroed = [port.tensor.dtype in (BOOL, INT32, INT64) for port in entry.inputs]
+    if not any(zeroed):
+        return samples
+    random = np.random.default_rng(seed)
+    varied = [
+        [
+            np.asarray(random.integers(0, 2, x.shape), x.dtype) if is_zeroed else x
+            for x, is_zeroed in zip(arrays, zeroed, strict=True)
+        ]
+        for arrays in samples
+    ]
+    try:
+        with VM(Program((entry,)), "emulator") as vm:
+            for arrays in varied:
+                vm.run(*arrays)
+    except MoteError:
+        return samples
+    return varied

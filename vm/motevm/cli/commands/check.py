@@ -1,0 +1,82 @@
+"""mote check"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from motevm.cli.checking.comparison import Comparison
+from motevm.cli.checking.frameworks import EMULATOR, REFERENCES, frameworks_for
+from motevm.cli.checking.printing import as_report, print_verdict
+from motevm.cli.checking.samples import given_samples, random_samples
+from motevm.cli.inputs import flags, read_data_set
+from motevm.cli.inputs.reading import Reading
+from motevm.cli.options import Job, Json, Pixels
+from motevm.errors import require
+
+
+def command(
+    job: Job,
+    inputs: flags.Samples = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="NAME", help=f"The reference: {', '.join(REFERENCES)}.")
+    ] = None,
+    source: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The .tflite or .onnx file that MODEL was made from."),
+    ] = None,
+    entry: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Check only this entry point.")
+    ] = None,
+    samples: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Runs on random inputs, or from a data set.")
+    ] = 4,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="For the random inputs.")] = 0,
+    as_json: Json = False,
+    fit: flags.Fitting = None,
+    pixels: Pixels = None,
+    mean: flags.Mean = None,
+    std: flags.Std = None,
+    columns: flags.Columns = None,
+    hop: flags.Hop = None,
+    rate: flags.Rate = None,
+) -> None:
+    """Compare a target with the model's own framework, and name the first layer that differs.
+
+    Without INPUT it runs on seeded random values. The exit code is 1 if anything differs.
+    """
+    program = job.program
+    frameworks = frameworks_for(source or job.model, against)
+    if source:
+        require(frameworks, "--source takes a .tflite or .onnx file, for a framework to run")
+        require(source.is_file(), f"cannot read {source}: there is no such file")
+    require(
+        frameworks or job.target_name != EMULATOR,
+        "the emulator would be compared with itself; choose another --target, or give --source",
+    )
+    means, deviations = flags.parse_numbers("--mean", mean), flags.parse_numbers("--std", std)
+    reading = Reading(pixels, fit, mean=means, std=deviations, hop=hop, columns=columns, rate=rate)
+    # The limit is for the plan of the whole model, which probes do not share.
+    open_probe = replace(job, ram_limit=None).vm
+    verdicts = []
+    for chosen in [program.entry(entry)] if entry or inputs else program.entries:
+        if inputs:
+            runs = given_samples(chosen, read_data_set(chosen, inputs, reading), samples)
+        else:
+            runs = random_samples(chosen, samples, seed)
+        for _, alike in groupby(runs, lambda arrays: [array.shape for array in arrays]):
+            comparison = Comparison(program, chosen, list(alike), job.vm, open_probe)
+            verdicts.append(comparison.verdict(source or job.model, frameworks))
+            if not as_json:
+                print_verdict(verdicts[-1], job.target_name)
+    agrees = not any(verdict.first_difference for verdict in verdicts)
+    if as_json:
+        report = {"target": job.target_name, "ok": agrees, "entries": [*map(as_report, verdicts)]}
+        print(json.dumps(report, indent=2))
+    if not agrees:
+        raise typer.Exit(1)
