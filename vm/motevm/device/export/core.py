@@ -32,7 +32,7 @@ class Core:
         self._shared = defaultdict[str, Definitions](list)
         self._hidden = defaultdict[tuple[Path, str], Definitions](list)
         for path in self._sources(family):
-            self._read(path)
+            self._read(path, {})
             # A header's inline functions count as each includer's own, and may call back into it.
             for piece in (p for file in (path, *self._headers[path]) for p in self._pieces[file]):
                 for name in piece.shares:
@@ -46,30 +46,31 @@ class Core:
         wide = ["wide"] if (kernels / family / "primitives.h").exists() else []
         folders = ["portable", *wide, family]
         chosen = {path.name: path for name in folders for path in (kernels / name).glob("*.c")}
-        shared = [path for path in self._root.glob("*/*.c") if path.parent.name != "python"]
+        parts = (part for part in self._root.iterdir() if part.name not in ("kernels", "python"))
+        shared = [path for part in parts for path in part.rglob("*.c")]
         return sorted([*shared, *chosen.values()])
 
     def _find(self, name: str, folder: Path) -> Path | None:
         places = (place / name for place in (folder, *self._search))
         return next((path.resolve() for path in places if path.is_file()), None)
 
-    def _included(self, text: str, folder: Path) -> set[Path]:
-        """The core's headers that a text includes, directly or not."""
-        found = (self._find(name, folder) for _, name in _INCLUDE.findall(text))
-        direct = {path for path in found if path and path.is_relative_to(self._root)}
-        for path in direct:
-            self._read(path)
-        return direct.union(*(self._headers[path] for path in direct))
+    def _included(self, text: str, folder: Path, macros: Macros) -> set[Path]:
+        """The core's headers that a text includes, directly or not. `macros` gains theirs."""
+        headers = set[Path]()
+        for _, name in _INCLUDE.findall(text):
+            if (path := self._find(name, folder)) and path.is_relative_to(self._root):
+                self._read(path, dict(macros))  # a header may lean on those above it
+                headers |= {path, *self._headers[path]}
+                for key, variants in self._macros[path].items():
+                    known = macros.get(key, ())
+                    macros[key] = (*known, *(v for v in variants if v not in known))
+        return headers
 
-    def _read(self, path: Path) -> None:
-        if path in self._pieces:
-            return
-        text = path.read_text()
-        self._headers[path] = self._included(text, path.parent)
-        macros: Macros = {}
-        for header in sorted(self._headers[path]):
-            macros |= self._macros[header]
-        self._pieces[path], self._macros[path] = pieces_of(text, macros), macros
+    def _read(self, path: Path, macros: Macros) -> None:
+        if path not in self._pieces:
+            text = path.read_text()
+            self._headers[path] = self._included(text, path.parent, macros)
+            self._pieces[path], self._macros[path] = pieces_of(text, macros), macros
 
     def reached(self, names: Iterable[str]) -> dict[Path, set[Piece]]:
         """By source file: the definitions of some names, and all that they use in turn."""
@@ -123,7 +124,7 @@ class Core:
         reached = self.reached(self._api(needs, checked).union(calls))
         headers = set[Path]().union(
             *(self._headers[path] for path in reached),
-            *(self._included(text, path.parent) for path, text in callers.items()),
+            *(self._included(text, path.parent, {}) for path, text in callers.items()),
         )
         texts = {path: path.read_text() for path in headers}
         for path in reached:

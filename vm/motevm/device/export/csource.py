@@ -69,14 +69,10 @@ def pieces_of(text: str, macros: Macros) -> list[Piece]:
 def _is_whole(code: list[str], following: str, macros: Macros) -> bool:
     if following in (";", "{"):
         return False
-    if code[-1] == "}":
-        return code[0] != "typedef" and following != "=" and not _names_a_type(code)
+    if code[-1] == "}":  # it ends a function, unless a type's name or variable follows
+        return code[0] != "typedef" and code[code.index("{") - 1] == ")"
     is_macro_call = code[0] in macros and code[1:2] == ["("] and _closing(code, 1) == len(code) - 1
     return code[-1] == ";" or is_macro_call
-
-
-def _names_a_type(code: list[str]) -> bool:
-    return code[code.index("{") - 1] != ")"
 
 
 def _note(directive: str, macros: Macros) -> None:
@@ -155,9 +151,11 @@ def _definitions(code: list[str]) -> Iterator[tuple[str, bool]]:
     at = 0
     while at < len(code):
         token = code[at]
+        if token == "__attribute__":
+            at = _closing(code, at + 1) + 1
+            continue
         is_body = token == "{" and head[-1:] == ["("] and "=" not in head
         if is_body or token == "=":
-            names = [word for word in head if word.isidentifier() and word != "__attribute__"]
-            yield names[-1], "static" in head
+            yield next(filter(str.isidentifier, reversed(head))), "static" in head
         head = [] if is_body or token == ";" else [*head, token]
         at = (_closing(code, at) if token in "([{" else at) + 1

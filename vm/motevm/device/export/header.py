@@ -174,8 +174,8 @@ def header(model: Model, test_runs: int) -> str:
     return f"""\
 /* The model {name}, made by `mote export`.
  *
- * Call {name}_init once. Then fill the inputs, run, and read the outputs before another model is
- * used, since they share their memory. Every call of mote.h works on the same mote_vm.
+ * Set a VM up once. Then fill the inputs, run, and read the outputs before another model is used,
+ * since they share their memory. Every call of mote.h works on the same mote_vm.
  *
  * A real value is SCALE * (stored - ZERO_POINT). Where an axis is sized at run time, COUNT, BYTES
  * and SHAPE are the largest.

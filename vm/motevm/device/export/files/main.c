@@ -14,6 +14,8 @@
 #define SAY(...) (void)0
 #endif
 
+#ifndef ARDUINO /* whose main is in an archive, where the linker would never look for it */
+
 @functions
 
 __attribute__((weak)) int main(void) {
@@ -21,3 +23,5 @@ __attribute__((weak)) int main(void) {
 @calls
     return failures;
 }
+
+#endif

@@ -3,7 +3,7 @@
 #define MOTEVM_COMPILER_H
 
 #if !defined(__GNUC__) && !defined(__clang__)
-#error "motevm needs GCC, Clang or a compiler built on one, such as Arm Compiler 6"
+#error "motevm needs GCC, Clang or a compiler built on one of them"
 #elif __SIZEOF_INT__ < 4 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "motevm needs a little-endian processor of 32 bits or more"
 #elif !(@condition)
@@ -17,7 +17,7 @@
 #endif
 #pragma STDC FP_CONTRACT OFF
 #else
-#if defined(__OPTIMIZE_SIZE__) && !defined(MOTE_OPTIMIZE_SIZE)
+#if defined(__OPTIMIZE_SIZE__) && !defined(MOTE_OPTIMIZE_SIZE) /* the kernels are tuned for -O2 */
 #pragma GCC optimize("O2")
 #endif
 #pragma GCC optimize("no-fast-math", "fp-contract=off", "no-math-errno")
