@@ -153,6 +153,7 @@ def test_one_probability_tells_two_classes(mote, echo):
 def test_a_whole_number_is_the_class_itself(mote, echo):
     printed = mote("run", echo((1,), "int32"), written("n,label\n2,c\n0,b\n"), "--labels", "a,b,c")
     assert "accuracy: 50.00% (1 of 2)" in printed
+    assert "class" not in mote("run", "echo.mote", written("2\n0\n"))
 
 
 def test_results_are_saved_with_a_row_for_each_sample(mote):

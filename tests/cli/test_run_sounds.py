@@ -67,6 +67,11 @@ def test_frames_overlap_and_are_named_by_their_time(received, mote):
     assert "a.wav, 0.015 s" in mote("run", "echo.mote", "a.wav", "--hop", 80)
 
 
+def test_the_frames_that_one_model_gave_feed_a_flat_input(received):
+    np.save("frames.npy", received((100,), "int16", recorded(), "--hop", 100))
+    np.testing.assert_array_equal(received((1, 400), "int16", "frames.npy")[0], PCM)
+
+
 def test_a_folder_of_clips_is_brought_to_one_length_with_silence(received):
     Path("clips").mkdir()
     recorded(REAL[:100], "clips/1.wav")

@@ -78,6 +78,8 @@ def command(
     expected = (
         expected_classes(data, classifier.classes, expect_file, reading) if classifier else None
     )
+    if classifier and classifier.is_number and not (labels or expected):
+        classifier = None  # and one whole number, a count
 
     outputs = run_data_set(job, chosen, data)
     if classifier and not classifier.fits(outputs[classifier.position]):

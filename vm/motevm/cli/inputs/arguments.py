@@ -159,4 +159,4 @@ def _samples(entry: Entry, port: Port, source: _Source, reading: Reading) -> lis
             return _READERS[kind](port, path, reading)
         if array is None:
             array = arrays.named_arrays(entry, path, port.name)[0][1]
-        return arrays.array_samples(port, path, array, reading.by_sample)
+        return arrays.array_samples(port, path, array, reading)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from motevm.cli.inputs.reading import Sample
+from motevm.cli.inputs.reading import Reading, Sample
 from motevm.cli.inputs.values import quantised
 from motevm.errors import MoteError, require
 from motevm.files import read_file
@@ -57,18 +57,27 @@ def named_arrays(entry: Entry, path: Path, name: str) -> list[tuple[str, Array]]
     return [(name, array) for array in arrays.values()]
 
 
-def array_samples(port: Port, path: Path, array: Array, by_sample: bool) -> list[Sample]:
+def array_samples(port: Port, path: Path, array: Array, reading: Reading) -> list[Sample]:
     """One sample, or many: along an extra axis, or along a batch axis in place of its 1."""
     array = fitted(port, array)
-    along_batch = array.ndim == len(port.shape) > 0 and (port.shape[0] == 1 or by_sample)
+    along_batch = array.ndim == len(port.shape) > 0 and (port.shape[0] == 1 or reading.by_sample)
     many = array[:, None] if along_batch and len(array) != 1 else array
     if many.ndim == 0 or not _has_shape(port, many.shape[1:]):
-        return [Sample(path, lambda: array)]
+        return [Sample(path, partial(_flattened_if_needed, port, array, reading))]
     require(len(many), "it has no samples")
     return [
         Sample(path, partial(many.__getitem__, (index, ...)), index, f"sample {index}")
         for index in range(len(many))
     ]
+
+
+def _flattened_if_needed(port: Port, array: Array, reading: Reading) -> Array:
+    """So the frames that one model gave can feed another, which takes them as one row."""
+    flat = (1,) * (len(port.shape) - 1) + (array.size,)
+    if _has_shape(port, array.shape) or port.shape[-1:] != flat[-1:] or not _has_shape(port, flat):
+        return array
+    reading.note(f"{show_shape(array.shape)} is laid out row by row as {show_shape(flat)}")
+    return array.reshape(flat)
 
 
 def fitted(port: Port, array: Array) -> Array:

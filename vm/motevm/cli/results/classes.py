@@ -41,6 +41,10 @@ class Classifier:
     def is_chance(self) -> bool:
         return is_real(self.port) and not _extents(self.port)
 
+    @property
+    def is_number(self) -> bool:
+        return not is_real(self.port) and self.port.dtype.kind != "b"
+
     def fits(self, values: Sequence[Array]) -> bool:
         """Whether each run gave one answer, and not a batch of them."""
         size = self.classes.count if _extents(self.port) else 1

@@ -62,9 +62,10 @@ def _brief(port: Port, values: Array) -> str:
 
 
 def _print_classes(samples: Sequence[Sample], verdicts: Verdicts) -> None:
-    """Each sample, or only the wrong ones of many. A file's like results share a line."""
+    """Each sample. Of many, a run of like results shares a line, and right ones may go."""
     given, expected = verdicts.given, verdicts.expected or [None] * len(samples)
-    runs = groupby(range(len(samples)), lambda at: (samples[at].file, given[at], expected[at]))
+    sources = [one.file for one in samples] if len(samples) > _LINES else range(len(samples))
+    runs = groupby(range(len(samples)), lambda at: (sources[at], given[at], expected[at]))
     rows = []
     for (_, index, wanted), run in runs:
         first, *rest = run
