@@ -14,6 +14,7 @@ import pytest
 
 import motevm
 from compiler.networks import Network
+from device.boards import Flash, counter, host_build, wired
 from motevm import cli, isa
 from motevm.cli.checking import frameworks
 from motevm.cli.checking.gaps import Slack, measure
@@ -267,6 +268,25 @@ def test_a_small_board_takes_the_layers_a_few_at_a_time(check):
     assert [row["on_target"] for row in entry["layers"]] == [True] * 4 + [False] * 2
     assert statuses(entry) == {"equal"}
     assert "the emulator stood in for 2 layers" in entry["notes"][0]
+
+
+def test_a_board_on_a_port_is_left_with_the_model(check, tmp_path):
+    motevm.save(counter(), "model.mote")
+    flash = Flash(tmp_path / "flash")
+    with wired([host_build("board"), tmp_path / "flash"]) as board:
+        entry = check("model.mote", "--port", board.port)
+        operations = flash.operations
+        motevm.VM(motevm.load("model.mote"), port=board.port).close()
+        assert flash.operations == operations
+    assert {(row["status"], row["on_target"]) for row in entry["layers"]} == {("equal", True)}
+
+
+def test_an_output_that_no_layer_computes_is_compared_too(mote):
+    b = motevm.Builder()
+    b.output("y", b.input("x", (1, 6)))
+    motevm.save(b.build(), "same.mote")
+    printed = mote("check", "same.mote", "--source", saved(curves()), "--against", "litert")
+    assert "DIFFERENT: output 'y'" in printed
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,8 @@ from pathlib import Path
 from motevm.cli.checking.frameworks import EMULATOR, Framework
 from motevm.cli.checking.gaps import Gap, Slack, measure, slack_of
 from motevm.cli.checking.matching import Values, expected_values
-from motevm.cli.checking.probes import Layer, OpenVM, Probes
+from motevm.cli.checking.probes import OpenVM, Probes
+from motevm.cli.checking.worker import Answer
 from motevm.errors import MoteError
 from motevm.isa import Array, Tensor
 from motevm.program import Entry, Program
@@ -25,20 +26,13 @@ class Row:
     """One layer or output. Each gap is the target's distance from something."""
 
     name: str
-    op: str
+    op: str  # empty for an output
     tensor: Tensor
     reference: Gap
     emulator: Gap
-    is_layer: bool = True
+    differs: bool
     refusal: str = ""  # why the emulator stood in for the target
     is_given_nan: bool = False  # in some runs, for which it stood in for the reference
-
-    @property
-    def differs(self) -> bool:
-        if self.is_layer:
-            return not (self.reference.is_allowed and self.emulator.is_allowed)
-        # The layers' roundings add up without bound, but in the emulator they add up alike.
-        return not (self.reference.is_allowed or self.emulator.is_allowed)
 
 
 @dataclass(frozen=True)
@@ -84,7 +78,7 @@ class Comparison:
     def verdict(self, source: Path, frameworks: Sequence[Framework]) -> Verdict:
         """Against the first framework that runs the model, unless the next proves that wrong."""
         if not frameworks:
-            return self._against(EMULATOR, None)
+            return self._against(EMULATOR)
         notes, doubted = [], None
         for framework in frameworks:
             try:
@@ -93,7 +87,7 @@ class Comparison:
             except MoteError as error:
                 notes.append(f"{framework.name} was not used: {error}")
                 continue
-            found = replace(self._against(framework.name, expected), notes=tuple(notes))
+            found = replace(self._against(framework.name, answers, expected), notes=tuple(notes))
             if doubted:
                 return _second_opinion(doubted, found)
             if not any(row.differs and row.emulator.is_allowed for row in found.layers):
@@ -106,39 +100,46 @@ class Comparison:
             + f"\n  --against {EMULATOR} checks the target without one"
         )
 
-    def _against(self, reference: str, expected: list[Values] | None) -> Verdict:
+    def _against(
+        self, reference: str, answers: Sequence[Answer] = (), expected: Sequence[Values] = ()
+    ) -> Verdict:
+        layers = list(self._layers(reference, expected))
+        sound = set() if any(row.differs for row in layers) else {row.tensor for row in layers}
+        slack = slack_of(self._entry.instructions, EMULATOR)
+        outputs = []
+        for at, port in enumerate(self._entry.outputs):
+            ours, emulated = self._outputs[at], self._emulated_outputs[at]
+            theirs = [answer.outputs[at] for answer in answers] or emulated
+            gaps = measure(ours, theirs, Slack.NONE), measure(ours, emulated, slack)
+            # Roundings add up without bound, but in the emulator they add up alike.
+            was_probed = port.tensor in sound and (
+                not expected or measure(_column(expected, port.tensor), theirs, slack).is_allowed
+            )
+            differs = not (gaps[0].is_allowed or (was_probed and gaps[1].is_allowed))
+            outputs.append(Row(port.alias or port.name, "", port.tensor, *gaps, differs))
+        return Verdict(self._entry.name, reference, len(self._samples), layers, outputs)
+
+    def _layers(self, reference: str, expected: Sequence[Values]) -> Iterator[Row]:
         probes = Probes(self._entry, self._samples, expected)
         results, refusals = probes.on_target(self._open_probe)
-
-        def column(runs: Sequence[Values], tensor: Tensor) -> list[Array]:
-            return [values[tensor] for values in runs]
-
-        def layer_row(layer: Layer) -> Row:
-            emulated = column(probes.emulated, layer.tensor)
-            ours = emulated if layer in refusals else column(results, layer.tensor)
-            theirs = column(expected or probes.emulated, layer.tensor)
+        for layer in probes.layers:
+            tensor, emulated = layer.tensor, _column(probes.emulated, layer.tensor)
+            ours = emulated if layer in refusals else _column(results, tensor)
+            theirs = _column(expected, tensor) or emulated
             # Frameworks do not agree on what a clamp or a conversion makes of NaN.
-            undefined = [run for run in range(len(ours)) if probes.is_given_nan(layer, run)]
+            undefined = [run for run in range(len(expected)) if probes.is_given_nan(layer, run)]
             theirs = [emulated[run] if run in undefined else x for run, x in enumerate(theirs)]
-            return Row(
-                layer.tensor.name,
-                layer.kind,
-                layer.tensor,
+            gaps = (
                 measure(ours, theirs, slack_of(layer.instructions, reference)),
                 measure(ours, emulated, slack_of(layer.instructions, EMULATOR)),
-                refusal=refusals.get(layer, ""),
-                is_given_nan=bool(expected and undefined),
             )
+            differs = not all(gap.is_allowed for gap in gaps)
+            refusal = refusals.get(layer, "")
+            yield Row(tensor.name, layer.kind, tensor, *gaps, differs, refusal, bool(undefined))
 
-        outputs = []
-        slack = slack_of(self._entry.instructions, EMULATOR)
-        for position, port in enumerate(self._entry.outputs):
-            ours, emulated = self._outputs[position], self._emulated_outputs[position]
-            theirs = column(expected, port.tensor) if expected else emulated
-            gaps = measure(ours, theirs, Slack.NONE), measure(ours, emulated, slack)
-            outputs.append(Row(port.alias or port.name, "", port.tensor, *gaps, is_layer=False))
-        layers = [layer_row(layer) for layer in probes.layers]
-        return Verdict(self._entry.name, reference, len(self._samples), layers, outputs)
+
+def _column(runs: Sequence[Values], tensor: Tensor) -> list[Array]:
+    return [values[tensor] for values in runs]
 
 
 def _second_opinion(first: Verdict, second: Verdict) -> Verdict:

@@ -6,7 +6,6 @@ import math
 from dataclasses import asdict
 
 from motevm.cli.checking.comparison import Row, Verdict
-from motevm.cli.checking.frameworks import EMULATOR
 from motevm.cli.checking.gaps import Gap
 from motevm.cli.measure import Report
 from motevm.cli.reports import print_table, printable, shortened
@@ -101,20 +100,20 @@ def _conclusion(verdict: Verdict, target: str) -> list[str]:
     if (row := verdict.first_difference) is None:
         if any(row.reference.differing for row in verdict.layers + verdict.outputs):
             return [f"OK: {layers} and the outputs agree with {reference}, but for rounding"]
-        return [f"OK: {layers} and the outputs equal {reference}'s, bit for bit"]
+        return [f"OK: {layers} and the outputs agree with {reference}, bit for bit"]
     gap = _decisive(row)
-    what = f"the first layer that differs is {row.op}" if row.is_layer else "output"
-    if not row.is_layer:
+    what = f"the first layer that differs is {row.op}" if row.op else "output"
+    if row.emulator.is_allowed:
+        cause = f"{target} agrees with the emulator, so the program differs from the source model."
+    elif not row.op:
         cause = (
             "Every layer agrees when it runs alone, so look at what joins them: fusion, the memory"
             " plan, state or run-time shapes."
         )
-    elif row.emulator.is_allowed:
-        cause = f"{target} agrees with the emulator, so the program differs from the source model."
     elif gap is row.emulator:
         cause = f"That is from the emulator, which {target} must match more closely."
     else:
-        cause = f"{target} does not compute what the program says, as the {EMULATOR} does."
+        cause = f"{target} does not compute what the program says, as the emulator does."
     return [
         f"DIFFERENT: {what} '{row.name}', by up to {_amount(row, gap.largest)}"
         f" where {_amount(row, gap.allowed)} may be rounding",

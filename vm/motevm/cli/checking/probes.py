@@ -11,7 +11,7 @@ from motevm import isa
 from motevm.cli.checking.matching import Values
 from motevm.compiler.partition import all_reads
 from motevm.errors import MoteError
-from motevm.isa import FLOAT16, INT4, Array, Instruction, Machine, Region, State, Tensor
+from motevm.isa import INT4, Array, Instruction, Machine, Region, State, Tensor
 from motevm.isa.extents import is_static
 from motevm.program import Emitter, Entry, Port, Program
 from motevm.program.rewrite import Rewriter
@@ -50,14 +50,14 @@ class Probes:
     """
 
     def __init__(
-        self, entry: Entry, samples: Sequence[Sequence[Array]], expected: Sequence[Values] | None
+        self, entry: Entry, samples: Sequence[Sequence[Array]], expected: Sequence[Values]
     ) -> None:
         self._entry = entry
         producers = {tensor: i for i in entry.instructions for tensor in i.outputs}
         probed = [
             tensor
             for tensor in producers
-            if (expected is None or tensor in expected[0]) and tensor.dtype not in (FLOAT16, INT4)
+            if (not expected or tensor in expected[0]) and tensor.dtype != INT4
         ]
         # What cannot be an input is computed again by whoever reads it.
         self._fed = {t for t in probed if is_static(t.shape) and not t.dtype.is_string}

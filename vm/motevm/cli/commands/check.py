@@ -61,19 +61,27 @@ def command(
     )
     means, deviations = flags.parse_numbers("--mean", mean), flags.parse_numbers("--std", std)
     reading = Reading(pixels, fit, mean=means, std=deviations, hop=hop, columns=columns, rate=rate)
-    # The limit is for the plan of the whole model, which probes do not share.
-    open_probe = replace(job, ram_limit=None).vm
-    verdicts = []
+    batches = []
     for chosen in [program.entry(entry)] if entry or inputs else program.entries:
         if inputs:
             runs = given_samples(chosen, read_data_set(chosen, inputs, reading), samples)
         else:
             runs = random_samples(chosen, samples, seed)
-        for _, alike in groupby(runs, lambda arrays: [array.shape for array in arrays]):
-            comparison = Comparison(program, chosen, list(alike), job.vm, open_probe)
+        by_shape = groupby(runs, lambda arrays: [array.shape for array in arrays])
+        batches += [(chosen, list(alike)) for _, alike in by_shape]
+
+    # The limit is for the plan of the whole model, which probes do not share.
+    open_probe = replace(job, ram_limit=None).vm
+    verdicts = []
+    try:
+        for chosen, runs in batches:
+            comparison = Comparison(program, chosen, runs, job.vm, open_probe)
             verdicts.append(comparison.verdict(source or job.model, frameworks))
             if not as_json:
                 print_verdict(verdicts[-1], job.target_name)
+    finally:
+        if job.port:
+            job.vm().close()  # puts the model back, where the probes took its place
     agrees = not any(verdict.first_difference for verdict in verdicts)
     if as_json:
         report = {"target": job.target_name, "ok": agrees, "entries": [*map(as_report, verdicts)]}
