@@ -41,8 +41,17 @@ def litert(content, runs, resolver=interpreter.OpResolverType.BUILTIN_REF):
         for details, array in zip(inputs, arrays, strict=True):
             model.set_tensor(details["index"], array)
         model.invoke()
-        results.append([model.get_tensor(y["index"]) for y in model.get_output_details()])
+        results.append([_output(model, details) for details in model.get_output_details()])
     return results
+
+
+def _output(model, details):
+    is_empty = 0 in details["shape"]  # get_tensor refuses those
+    return (
+        np.empty(details["shape"], details["dtype"])
+        if is_empty
+        else model.get_tensor(details["index"])
+    )
 
 
 def litert_as_shipped(content, runs):
@@ -66,9 +75,8 @@ def micro(content, runs):
     return results
 
 
-def reloaded(content, runs):
-    """Run-time axes stay open, so the runs may differ in size."""
-    return run_all(load_bytes(content), runs, "emulator")
+def reloaded(content, runs, shapes=None):
+    return run_all(load_bytes(content, shapes), runs, "emulator")
 
 
 def assert_close(got, want, steps=0):

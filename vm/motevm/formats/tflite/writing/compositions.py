@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from motevm import isa
 from motevm.errors import MoteError
 from motevm.formats.tflite.importer import Importer
 from motevm.formats.tflite.model import Model, Operator, Subgraph
-from motevm.formats.tflite.scales import Affine
+from motevm.formats.tflite.scales import CLAMPS, Affine
 from motevm.formats.tflite.writing.fitting import affine_of, factors, labelled
 from motevm.formats.tflite.writing.graph import described
 from motevm.formats.tflite.writing.kernels import has_kernel
@@ -131,8 +131,8 @@ def _candidates(
         yield from (("LEAKY_RELU", inputs, {"alpha": slope}) for slope in slopes if slope > 0)
     elif len(inputs) == 2 and inputs[0].dtype == INT8:
         yield "PRELU", inputs, {}
-        for order in (inputs, inputs[::-1]):
-            yield "DIV", order, {"fused_activation_function": 0}
+        for order, activation in product((inputs, inputs[::-1]), CLAMPS):
+            yield "DIV", order, {"fused_activation_function": activation}
 
 
 def _slopes(run: list[Instruction]) -> Iterator[float]:

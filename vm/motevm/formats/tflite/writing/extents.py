@@ -13,13 +13,14 @@ from tflite import TensorType as TypeCode
 from motevm import isa
 from motevm.formats.tflite.writing.graph import shaped
 from motevm.isa import INT32, INT64, BinaryFunction, Dim, Extent, Scalar, Shape, Tensor
-from motevm.isa.extents import Compound, maximum, minimum, static
+from motevm.isa.extents import Compound, bounds, maximum, minimum, static
 from motevm.program import idioms
 
 if TYPE_CHECKING:
     from motevm.formats.tflite.writing.writer import Writer
 
 _FAR = 2**30  # beyond any axis, yet safe to add to
+_MOST_STORED_NUMBERS = 1024
 _OPERATORS = {
     "add": "ADD",
     "mul": "MUL",
@@ -53,6 +54,8 @@ def iota(w: Writer, count: Extent) -> Tensor:
     """0, 1, 2, ... below `count`."""
     if isinstance(count, int):
         return w.constant(np.arange(count), INT32)
+    if (most := bounds(count)[1]) <= _MOST_STORED_NUMBERS:
+        return w.reshape(idioms.narrow(w, iota(w, int(most)), 0, None, count), count)
     limit = scalar(w, count)
     return w.call("RANGE", [0, limit, 1], shaped(limit, count))
 

@@ -56,6 +56,15 @@ class Graph:
         own = {*self.inputs, *self.results()}
         return [x for x in self.tensors() if x.data is None and x not in own]
 
+    def foreseeable(self) -> set[Tensor]:
+        """The results that follow from constants and shapes alone."""
+        found: set[Tensor] = set()
+        for call in self.calls:
+            is_fixed = [x.data is not None or x in found for x in call.inputs]
+            if call.kind == "SHAPE" or (is_fixed and all(is_fixed) and call.kind != "BROADCAST_TO"):
+                found.update(call.outputs)
+        return found
+
     def drop_dead_calls(self) -> None:
         live, kept = set(self.outputs), []
         for call in reversed(self.calls):

@@ -15,14 +15,14 @@ _ROWS = {
     "ABS": "float32 int8:2 int16:3",
     "ADD": "float32 int8:2 int16:3 int32 int64:4",
     "ARG_MAX ARG_MIN": "float32 int8:2 uint8 int32 bool:3",
-    "ATAN2 CEIL COS FLOOR RFFT2D ROUND SIGN SIN": "float32",
+    "CEIL COS FLOOR RFFT2D ROUND SIGN SIN": "float32",
     "AVERAGE_POOL_2D MAX_POOL_2D LOGISTIC RELU RELU6 RSQRT SOFTMAX TANH": _REALS,
     "BATCH_MATMUL": "float32 int8:2 int16:3",
     "BITWISE_XOR RIGHT_SHIFT RANGE": "int32",
     "BROADCAST_TO": "float32:2 int8:3 uint8:2 int16:3 int32:2 int64:2 bool:2 complex64:2 float16:2",
     "CAST": "float32 int8:3 uint8 int16 int32 int64 bool complex64 float16:5 uint32:2",
     "COMPLEX_ABS IMAG REAL": "complex64",
-    "CONCATENATION PAD PADV2": f"{_NUMBERS} int16:3 bool float16",
+    "CONCATENATION": f"{_NUMBERS} int16:3 bool float16",
     "CONV_2D": "float32 int8:3 uint8 int16:4",
     "DEPTHWISE_CONV_2D": "float32 int8:3 uint8 int16:5",
     "DEQUANTIZE": "int8:2 uint8 int16:3 float16:3",
@@ -41,13 +41,14 @@ _ROWS = {
     "MAXIMUM MINIMUM": f"{_NUMBERS} int16:4",
     "MEAN REDUCE_MAX REDUCE_MIN TOPK_V2": f"{_NUMBERS} int16:3",
     "MUL": "float32 int8:3 int16:4 int32 int64:5 complex64:6",
+    "PAD PADV2": f"{_NUMBERS} int16:3 bool:5",
     "POW": "float32 int32",
     "QUANTIZE": "float32 int8 uint8 int16 int32",
     "REDUCE_PROD": "float32 int32 int64",
     "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR": "float32 int8:2 uint8 int16:4",
     "SELECT_V2": "float32 int8 uint8 int16 int32 int64 bool complex64 float16",
     "SLICE": f"{_NUMBERS} int16:4 bool complex64 float16 string:3",
-    "SQUARED_DIFFERENCE": "float32 int8:2 int16",
+    "SQUARED_DIFFERENCE": "float32 int8:2",
     "STRIDED_SLICE": f"{_NUMBERS} int16 bool:3 complex64 float16 string:5",
     "SUB": "float32 int8:2 int16:5 int32 int64:4",
     "SUM": f"{_NUMBERS} int16",
@@ -74,7 +75,7 @@ _WITH_FIVE_AXES = {
     "TRANSPOSE": 4,
 }
 _WITH_INT4_WEIGHTS = {"CONV_2D": 7, "DEPTHWISE_CONV_2D": 7, "FULLY_CONNECTED": 10}
-_WITH_BIAS_TYPE = {"CONV_2D": 8, "FULLY_CONNECTED": 11, "TRANSPOSE_CONV": 5}
+_WITH_BIAS_TYPE = {"CONV_2D": 8, "FULLY_CONNECTED": 11}
 _SHARED_TABLES = {
     "AVERAGE_POOL_2D": "Pool2D",
     "BATCH_MATMUL": "BatchMatMul",
@@ -116,7 +117,6 @@ def version_of(
         (kind == "DEPTHWISE_CONV_2D" and dilation > 1, 2),
         (kind == "QUANTIZE" and y.dtype == INT16, 2),
         (kind == "RESIZE_NEAREST_NEIGHBOR" and options["align_corners"], 3),
-        (kind in ("PAD", "PADV2") and x.dtype.name == "bool", 5),
         (kind == "TRANSPOSE" and rank > 5, 6),
         (kind == "TRANSPOSE_CONV" and options["fused_activation_function"], 4),
     ]

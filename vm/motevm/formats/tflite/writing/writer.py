@@ -47,6 +47,7 @@ class Writer(Emitter):
         self.variables: dict[State, str] = {}
         self.shared_states: set[State] = set()
         self.blockers: dict[str, list[str]] = {}
+        self._constants: dict[object, Tensor] = {}
         self._fresh: set[Tensor] = set()
 
     @contextmanager
@@ -123,15 +124,21 @@ class Writer(Emitter):
         self, kind: str, inputs: Sequence[Any], like: Sequence[Tensor], **options: Any
     ) -> tuple[Tensor, ...]:
         """Add an operator. Inputs that are not tensors become int32 constants."""
-        operands = tuple(x if isinstance(x, Tensor) else self.constant(x, INT32) for x in inputs)
+        operands = tuple(map(self._operand, inputs))
         outputs = tuple(replace(y, name=f"{self.layer}/{kind.lower()}", data=None) for y in like)
         version = version_of(kind, operands, outputs, options)
         self.graphs[-1].calls.append(Call(kind, version, operands, outputs, options))
         self._fresh.update(outputs)
         return outputs
 
+    def _operand(self, given: Any) -> Tensor:
+        x = given if isinstance(given, Tensor) else self.constant(given, INT32)
+        if x.data is None:
+            return x
+        return self._constants.setdefault((x.name, x.type, x.quantization, x.data.tobytes()), x)
+
     def _name(self) -> str:
-        return f"{self.layer}/constant"
+        return "constant"  # the emitter's other results are only patterns
 
     def copy(self, x: Tensor, like: Tensor) -> Tensor:
         """x's bytes under another shape or scale. RESHAPE looks at no scale."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from motevm import isa
 from motevm.formats.tflite.writing.fitting import affine_of, labelled
@@ -19,12 +20,21 @@ def _subgraph(
         results = w.write_region(region, inputs)
         for position, (y, wanted) in enumerate(zip(results, like or results, strict=True)):
             y = w.relabel(y, affine_of(wanted))
+            if role == "condition" and y.rank > 1:
+                y = w.reshape(y)
             is_passed_on = role == "body" and y is inputs[position]
-            if not is_passed_on and (y in graph.outputs or y not in graph.results()):
-                y = w.copy(y, y)
-            graph.outputs.append(y)
+            graph.outputs.append(y if is_passed_on else _fit_for_output(w, graph, y))
     graph.drop_dead_calls()
     return graph
+
+
+def _fit_for_output(w: Writer, graph: Graph, y: Tensor) -> Tensor:
+    if y.data is not None:
+        return replace(y)
+    if y in graph.foreseeable():
+        # LiteRT would compute it while it prepares, and then crash as the subgraph returns it.
+        return w.call("SELECT_V2", [w.constant(True), y, y], y)
+    return w.copy(y, y) if y in graph.outputs or y not in graph.results() else y
 
 
 def _capture(*graphs: Graph) -> list[Tensor]:

@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from motevm import isa
-from motevm.errors import require
 from motevm.formats.tflite.scales import Affine
 from motevm.formats.tflite.writing import fitting
 from motevm.formats.tflite.writing.fitting import affine_of, holds, labelled, suits_kernels
 from motevm.formats.tflite.writing.graph import typed
 from motevm.formats.tflite.writing.rules.clamps import clamp
+from motevm.formats.tflite.writing.rules.shifts import rescaled
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import (
     FLOAT16,
@@ -105,9 +105,13 @@ def _requantize(w: Writer, op: isa.TypeCvt, finish: Finish, y: Tensor) -> Tensor
         low, high = finish.limits(y.dtype)
         moved = offset(w, x, finish.zero_point - op.x_zero)
         return w.cast(clamp(w, moved, Finish(low=low, high=high)), y.dtype)
-    if y.dtype.size > 2 and x.dtype.size <= 2:
-        return tabulated(w, op, y)
-    return _from_wide(w, offset(w, x, -op.x_zero), finish, y)
+    centred = offset(w, x, -op.x_zero)
+    return _from_wide(w, centred, finish, y) or finished_exactly(w, centred, finish, y.dtype)
+
+
+def finished_exactly(w: Writer, x: Tensor, finish: Finish, dtype: DType) -> Tensor:
+    steps = rescaled(w, x, finish.rescale) if finish.rescale else x
+    return w.emit(isa.TypeCvt(steps, dtype, finish=replace(finish, rescale=None)))
 
 
 def can_quantize(source: DType, x_zero: int, rescale: Rescale, target: DType, zero: int) -> bool:
@@ -127,23 +131,21 @@ def quantized(
         x, x_zero = quantized(w, x, x_zero, fitting.UNCHANGED, INT16, 0), 0
     source, target = fitting.fit_ratio(rescale, fitting.scale_of(x))
     like = labelled(typed(x, dtype), Affine(target, zero))
-    return w.call("QUANTIZE", [w.relabel(x, Affine(source, x_zero))], like)
+    result = w.call("QUANTIZE", [w.relabel(x, Affine(source, x_zero))], like)
+    # TensorFlow Lite Micro's int32 arithmetic refuses an operand with a scale.
+    return w.relabel(result, None) if dtype == INT32 else result
 
 
-def _from_wide(w: Writer, x: Tensor, finish: Finish, y: Tensor) -> Tensor:
+def _from_wide(w: Writer, x: Tensor, finish: Finish, y: Tensor) -> Tensor | None:
     """QUANTIZE takes int32 to int8 or int16, with a positive factor and no guard on overflow."""
     rescale, zero = fitting.in_full(finish.rescale), finish.zero_point
     gain = abs(fitting.factors(rescale).item())
     is_direct = y.dtype in (INT8, INT16) and suits_kernels(y.dtype, zero)
-    require(
-        is_direct or holds(INT16, *(limit - zero for limit in finish.limits(y.dtype))),
-        "QUANTIZE cannot rescale 32-bit values to this type and zero point",
-    )
+    if not (is_direct or holds(INT16, *(limit - zero for limit in finish.limits(y.dtype)))):
+        return None
     takes_48_bits = finish.rescale and finish.rescale.rounding is Rounding.SHORT
-    require(
-        not (takes_48_bits and x.dtype == INT64 and gain < 2**-15),
-        "QUANTIZE cannot rescale 64-bit values",
-    )
+    if (takes_48_bits and x.dtype == INT64 and gain < 2**-15) or gain > 2**14:
+        return None
     if x.dtype == INT64 or gain >= 0.5 or rescale.multiplier[0] < 0:
         reach = (2**31 - 1) >> max(math.frexp(gain)[1] + 1, 0)
         x = w.cast(clamp(w, x, Finish(low=-reach, high=reach)), INT32)
@@ -159,7 +161,7 @@ def every_value(dtype: DType) -> Array:
     return np.arange(dtype.limits[0], dtype.limits[1] + 1).astype(dtype.numpy)
 
 
-def tabulated(w: Writer, op: isa.Unary | isa.TypeCvt, y: Tensor) -> Tensor:
+def tabulated(w: Writer, op: isa.Unary, y: Tensor) -> Tensor:
     """Any function of an 8-bit or 16-bit tensor, as a GATHER from all of its results."""
     values = replace(op, x=isa.constant(every_value(op.x.dtype))).compute(Machine())
     return look_up(w, op.x, labelled(w.constant(values, y.dtype), affine_of(y)), y)

@@ -14,7 +14,7 @@ from motevm.formats.tflite.writing import extents
 from motevm.formats.tflite.writing.extents import from_start, vector
 from motevm.formats.tflite.writing.fitting import affine_of, labelled
 from motevm.formats.tflite.writing.graph import shaped
-from motevm.formats.tflite.writing.kernels import MOST_SLICED_AXES
+from motevm.formats.tflite.writing.kernels import MOST_SLICED_AXES, has_kernel
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import INT32, Combine, Descriptor, Extent, Region, Shape, Tensor
 from motevm.isa import BinaryFunction as F
@@ -97,7 +97,8 @@ def write_part(w: Writer, op: isa.SetSubTensor, y: Tensor) -> Tensor:
         return value
     if isinstance(ground, isa.BroadCast) and ground.x.count == 1 and ground.x.data is not None:
         rests = [whole - a - n for whole, a, n in zip(x.shape, starts, sizes, strict=True)]
-        if x.rank <= MOST_SLICED_AXES and (is_static(starts) or not is_static(x.shape)):
+        can_pad = x.rank <= MOST_SLICED_AXES and has_kernel("PAD", x)
+        if can_pad and (is_static(starts) or not is_static(x.shape)):
             return pad(w, value, list(zip(starts, rests, strict=True)), ground.x.data.item())
     value, x = w.alike(value, x)
     return w.call("DYNAMIC_UPDATE_SLICE", [x, value, vector(w, starts)], x)

@@ -11,7 +11,7 @@ from motevm.errors import require
 from motevm.formats.tflite.writing import fitting
 from motevm.formats.tflite.writing.fitting import holds
 from motevm.formats.tflite.writing.graph import typed
-from motevm.formats.tflite.writing.rules import conversions
+from motevm.formats.tflite.writing.rules import conversions, shifts
 from motevm.formats.tflite.writing.rules.clamps import clamp
 from motevm.formats.tflite.writing.writer import Writer
 from motevm.isa import INT32, INT64, Align, DType, Finish, Rescale, Tensor
@@ -76,20 +76,26 @@ def _result_span(function: F, a: Span, b: Span) -> list[int]:
     return []
 
 
-def _aligned(w: Writer, x: Tensor, align: Align, dtype: DType, has_slack: bool) -> Tensor:
+def _aligned(w: Writer, x: Tensor, align: Align, dtype: DType, slack: int = 0) -> Tensor:
     if x.data is not None and align != Align():
         return w.constant(align(x.data).astype(dtype.numpy), dtype)
     if not align.rescale:
         x = w.cast(x, dtype)
         x = w.binary(F.SUB, x, align.zero_point) if align.zero_point else x
         return w.binary(F.MUL, x, 1 << align.left_shift) if align.left_shift else x
-    require(x.dtype.size <= 2, "no operator rescales a 32-bit or 64-bit operand")
+    if x.dtype.size > 2:
+        return w.cast(
+            shifts.rescaled(w, _aligned(w, x, replace(align, rescale=None), INT64), align.rescale),
+            dtype,
+        )
     values, gain = conversions.every_value(x.dtype), fitting.factors(fitting.in_full(align.rescale))
     merged = Rescale.of(np.clip(gain * 2**align.left_shift, -(2**29), 2**29))
     if conversions.can_quantize(x.dtype, align.zero_point, merged, INT32, 0):
         error = np.abs(Align(align.zero_point, 0, merged)(values) - align(values)).max()
-        if error <= has_slack:
+        if error <= slack:
             return w.cast(conversions.quantized(w, x, align.zero_point, merged, INT32, 0), dtype)
+    if x.dtype.size == 2:  # its table would take 256 KB
+        return _aligned(w, w.cast(x, INT32), align, dtype)
     table = w.constant(align(values).astype(dtype.numpy), dtype)
     return conversions.look_up(w, x, table, typed(x, dtype))
 
@@ -106,9 +112,9 @@ def _combine(
         case F.AND | F.OR:
             return _bitwise(w, function, a, b, y)
         case F.SHIFT_LEFT:
-            powers = w.constant((1 << np.arange(64)).astype(a.dtype.numpy), a.dtype)
-            distance = w.cast(w.binary(F.MIN, w.binary(F.MAX, b, 0), 63), INT32)
-            return w.binary(F.MUL, a, w.emit(isa.IndexingMultiAxis(powers, (distance,))))
+            return shifts.shift_left(w, a, b)
+        case F.SHIFT_RIGHT if a.dtype == INT64:
+            return shifts.shift_right(w, a, b)
         case F.SHIFT_RIGHT if spans[1][0] < 0 or spans[1][1] > 31:
             b = clamp(w, b, Finish(low=0, high=31))
         case F.POW if spans[1][0] == spans[1][1] > 0 and a.shape == y.shape:

@@ -14,7 +14,13 @@ from motevm.formats.tflite.writing import fitting
 from motevm.formats.tflite.writing.fitting import holds, labelled, scale_of, suits_kernels
 from motevm.formats.tflite.writing.graph import typed
 from motevm.formats.tflite.writing.rules.clamps import clamp
-from motevm.formats.tflite.writing.rules.products import Layer, is_batched, multiply
+from motevm.formats.tflite.writing.rules.conversions import finished_exactly
+from motevm.formats.tflite.writing.rules.products import (
+    Layer,
+    is_batched,
+    multiply,
+    takes_bias_type,
+)
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import (
     FLOAT32,
@@ -42,14 +48,8 @@ def layer(w: Writer, op: Layer, y: Tensor) -> Tensor:
     if op.x.dtype == FLOAT32:
         return _of_reals(w, op, y)
     if y.dtype == INT32:
-        return w.emit(isa.TypeCvt(_exact_sums(w, op), INT32, finish=_one_rescale(op.finish)))
+        return finished_exactly(w, _exact_sums(w, op), op.finish, INT32)
     return _quantized(w, op, y) or _through_reals(w, op, y)
-
-
-def _one_rescale(finish: Finish) -> Finish:
-    is_single = not finish.rescale or len(finish.rescale.shift) == 1
-    require(is_single, "no operator rescales each channel to int32")
-    return finish
 
 
 def _of_reals(w: Writer, op: Layer, y: Tensor) -> Tensor:
@@ -105,6 +105,8 @@ def _quantized(w: Writer, op: Layer, y: Tensor) -> Tensor | None:
     has_wide_sums = x.dtype == INT16 and (rescale.rounding is Rounding.SHORT or is_batched(op))
     rescale = rescale if has_wide_sums else fitting.in_full(rescale)
     bias = op.bias.array if op.bias else np.zeros(1 if is_batched(op) else len(op.weights.array))
+    if x.dtype == INT16 and not has_wide_sums and not takes_bias_type(op):
+        return None
     if has_wide_sums:
         fits = fitting.suits(rescale, 2**31 / _MOST_SHORT_GAIN)
     else:
@@ -189,13 +191,12 @@ def _real_sums(w: Writer, op: Layer, values: Array | None) -> Tensor:
 
 
 def _through_reals(w: Writer, op: Layer, y: Tensor) -> Tensor:
-    """A layer that no integer kernel takes, in float32. That is enough to be within a step."""
+    """A layer that no integer kernel takes, in float32 if that is within a step."""
     gains = fitting.factors(fitting.in_full(op.finish.rescale))
-    if np.abs(gains).max() * _largest_total(op) < _EXACT_IN_FLOAT / 4:
-        total = _real_sums(w, op, None if op.weights.data is None else _centred(op))
-        total = w.binary(F.ADD, total, w.constant(op.bias.array, FLOAT32)) if op.bias else total
-    else:
-        total = w.cast(_exact_sums(w, op), FLOAT32)
+    if np.abs(gains).max() * _largest_total(op) > _EXACT_IN_FLOAT / 4:
+        return finished_exactly(w, _exact_sums(w, op), op.finish, y.dtype)
+    total = _real_sums(w, op, None if op.weights.data is None else _centred(op))
+    total = w.binary(F.ADD, total, w.constant(op.bias.array, FLOAT32)) if op.bias else total
     rescale = op.finish.rescale
     if rescale and rescale.rounding is not Rounding.SHORT and _largest_total(op) >= 2**31:
         total = clamp(w, total, Finish(None, 0, *INT32.limits))  # as the rescale would

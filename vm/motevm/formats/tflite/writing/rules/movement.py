@@ -9,8 +9,11 @@ from motevm.formats.tflite.writing.graph import shaped
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import Tensor
 from motevm.isa.extents import is_static
+from motevm.program import idioms
 
-_MOST_PARTS = 10  # that TensorFlow Lite Micro's CONCATENATION takes
+# Limits of TensorFlow Lite Micro's kernels.
+_MOST_PARTS = 10
+_MOST_TRANSPOSED_AXES = 5
 
 
 @rule(isa.Reshape)
@@ -27,6 +30,9 @@ def transpose(w: Writer, op: isa.Dimshuffle, y: Tensor) -> Tensor:
     moved = [axis for axis in op.order if op.x.shape[axis] != 1]
     if moved == sorted(moved):
         return w.reshape(op.x, *y.shape)
+    if op.x.rank > _MOST_TRANSPOSED_AXES >= len(moved):
+        x = w.reshape(op.x, *(op.x.shape[axis] for axis in sorted(moved)))
+        return w.reshape(idioms.transpose(w, x, list(map(sorted(moved).index, moved))), *y.shape)
     return w.call("TRANSPOSE", [op.x, op.order], shaped(op.x, *y.shape))
 
 

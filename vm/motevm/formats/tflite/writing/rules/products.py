@@ -27,6 +27,15 @@ def is_batched(op: Layer) -> bool:
     return isinstance(op, isa.MatMul) and (op.weights.data is None or op.weights.rank > 2)
 
 
+def takes_bias_type(op: Layer) -> bool:
+    """Whether both interpreters can keep its int16 sums in 32 bits, with a full multiplier."""
+    return isinstance(op, isa.MatMul) or (isinstance(op, isa.Conv) and not _is_depthwise(op))
+
+
+def _is_depthwise(op: isa.Conv) -> bool:
+    return op.groups > 1 and op.weights.shape[3] == 1
+
+
 def multiply(w: Writer, op: Layer, y: Tensor) -> Tensor:
     """The zero points and the rescale are in the tensors' scales. The finish only clamps."""
     if isinstance(op, isa.Conv):
@@ -74,7 +83,7 @@ def _convolve(w: Writer, op: isa.Conv, y: Tensor) -> Tensor:
         x, padding = padded(w, x, op.kernel, window, zero), Padding.VALID
     down, across = window.dilation
     options = {"dilation_h_factor": down, "dilation_w_factor": across, **strides(window)}
-    if op.groups > 1 and weights.shape[3] == 1:
+    if _is_depthwise(op):
         kind, options["depth_multiplier"] = "DEPTHWISE_CONV_2D", len(weights.array) // op.groups
         weights = _rearranged(weights, weights.array.transpose(3, 1, 2, 0), 3)
     else:
@@ -89,7 +98,7 @@ def _convolve_transposed(w: Writer, op: isa.TransposedConv, y: Tensor) -> Tensor
     def call(x: Tensor, padding: int, like: Tensor) -> Tensor:
         weights, bias = _parameters(w, op, _ungrouped(op))
         inputs = [vector(w, like.shape), weights, x, bias]
-        options = {"padding": padding, **strides(Window(op.stride)), **_bias_type(op)}
+        options = {"padding": padding, **strides(Window(op.stride))}
         return call_clamped(w, "TRANSPOSE_CONV", inputs, like, op.finish, **options)
 
     # TRANSPOSE_CONV undoes a convolution from the result to x, and crops what that would pad.

@@ -12,7 +12,7 @@ from motevm.formats.tflite.operators.activations import Q15
 from motevm.formats.tflite.scales import Affine
 from motevm.formats.tflite.writing import extents, fitting
 from motevm.formats.tflite.writing.fitting import labelled, scale_of, suits_kernels
-from motevm.formats.tflite.writing.graph import shaped, typed
+from motevm.formats.tflite.writing.graph import shaped, stored_size, typed
 from motevm.formats.tflite.writing.rules.clamps import clamp
 from motevm.formats.tflite.writing.rules.conversions import offset
 from motevm.formats.tflite.writing.writer import Writer, rule
@@ -49,12 +49,13 @@ def _quantized(w: Writer, op: isa.Reduce, y: Tensor) -> Tensor | None:
     if not (finish and finish.rescale and op.axes) or op.function is Reduction.PROD:
         return None
     rescale = fitting.in_full(finish.rescale)
-    count = bounds(product(x.shape[axis] for axis in op.axes))[1]
+    # MEAN takes the count out of its shift.
+    terms = stored_size(product(x.shape[i] for i in op.axes)) if op.function is Reduction.SUM else 2
     if not (
         x.dtype == y.dtype in (INT8, INT16)
         and suits_kernels(x.dtype, op.x_zero)
         and suits_kernels(y.dtype, finish.zero_point)
-        and fitting.suits(rescale, 256**x.dtype.size * min(count, 2**10))
+        and fitting.suits(rescale, 256**x.dtype.size * terms)
     ):
         return None
     source, target = fitting.fit_ratio(rescale, scale_of(x))
