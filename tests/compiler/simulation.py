@@ -134,8 +134,9 @@ class Simulation:
             )
         else:
             updates = record and record.opcode.startswith(("SET_SUBTENSOR", "SCATTER"))
+            calls = record and record.opcode == "EXTERN"
             reads = [whole(b, NEVER) for b in step.reads] + [
-                whole(b, ALWAYS) for b in step.writes if updates
+                whole(b, ALWAYS) for b in step.writes if updates or (calls and b.area is Area.STATE)
             ]
             self.apply(reads, [whole(buffer, ALWAYS) for buffer in step.writes])
 

@@ -71,7 +71,7 @@ def _extern(low: Lowering, op: isa.Extern, *outputs: Tensor) -> None:
     }
     state = [low.states[op.state]] if op.state else []
     written = [scratch, *(view.ref.buffer for view in results), *state]
-    low.emit([low.record("EXTERN", "mote_external", fields)], written).reads += state
+    low.emit([low.record("EXTERN", "mote_external", fields)], written)
 
 
 def emit_init(low: Lowering, op: isa.Extern) -> None:
