@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import motevm
-from motevm import abi
+from motevm import abi, custom
 from motevm.compiler import link
 from motevm.device import find_device, serving
 from motevm.device.cache import cached, fingerprint
@@ -54,6 +54,39 @@ def sine():
     """A program whose kernel the host's board lacks."""
     b = motevm.Builder()
     b.output("y", b.unary("sin", b.input("x", (2,))))
+    return b.build()
+
+
+CRASH = """
+#include "mote.h"
+
+static mote_status invoke(const mote_call *call) {
+    mote_tensor x, y;
+    mote_call_input(call, 0, &x);
+    mote_call_output(call, 0, &y);
+    if (*(int32_t *)x.data)
+        __asm__ volatile(".word 0xFFFFFFFF");
+    *(int32_t *)y.data = 0;
+    return MOTE_OK;
+}
+
+const mote_extern crash = {"Crash", NULL, invoke, NULL};
+"""
+
+
+def crashing(folder):
+    """A program whose Extern meets an undefined instruction, unless its input is 0."""
+
+    class Crash(custom.Operator):
+        name, c_symbol, c_files = "Crash", "crash", (folder / "crash.c",)
+
+        def plan(self, node):
+            return custom.Plan(node.inputs)
+
+    (folder / "crash.c").write_text(CRASH)
+    custom.register(Crash())
+    b = motevm.Builder()
+    b.output("y", b.extern("Crash", b.input("x", (), "int32")))
     return b.build()
 
 

@@ -84,6 +84,7 @@ def test_a_port_serves_one_vm_at_a_time(board):
     [
         ("no such port", None, "cannot open no such port: No such file"),
         ("nonsense://x", None, "cannot open nonsense://x: .*protocol"),
+        ("loop://?nonsense", None, "cannot open"),
         (__file__, None, "cannot open"),
         ("port@0", None, "no baud rate"),
         ("port", "host", "leads to a board, not to the host"),

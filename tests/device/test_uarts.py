@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import motevm
-from device.boards import counter, emulated, sine, table
+from device.boards import counter, crashing, emulated, sine, table
 from motevm import VM, MoteError
 from motevm.compiler import Options
 from motevm.device import find_device, serving
@@ -50,6 +50,21 @@ def test_an_stm32f405_runs_its_built_in_model_and_keeps_it_when_the_flash_fails(
             np.testing.assert_array_equal(vm.run(PICTURE), expected)
 
 
+def test_a_fault_is_reported_and_the_next_host_restarts_the_board(tmp_path):
+    device, program = find_device(None, "microbit"), crashing(tmp_path)
+    with firmware_for(device, program) as elf, emulated(device, elf) as board:
+        for _ in range(2):
+            with VM(program, port=board.port) as vm:
+                assert vm.run(0) == (0,)
+                with pytest.raises(MoteError, match="the device faulted at address 0x0000"):
+                    vm.run(1)
+
+
+def test_a_missing_extern_is_named(board, tmp_path):
+    with pytest.raises(MoteError, match="lacks EXTERN, EXTERN_INIT, Crash;"):
+        VM(crashing(tmp_path), port=board.port)
+
+
 @pytest.mark.parametrize("name", ["microbit", "stm32f405"])
 def test_every_kernel_fits_and_leaves_the_room_that_we_promise(name):
     device = find_device(None, name)
@@ -67,7 +82,7 @@ def test_every_kernel_fits_and_leaves_the_room_that_we_promise(name):
 def test_a_model_that_does_not_fit_a_slot_is_refused_before_building(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with (
-        pytest.raises(MoteError, match=r"needs 100,\d+ bytes of flash .* microbit has 81,888 and"),
+        pytest.raises(MoteError, match=r"needs 100,\d+ bytes of flash .* microbit has 65,504 and"),
         firmware_for(find_device(None, "microbit"), table(1, 25_000)),
     ):
         pass

@@ -17,7 +17,7 @@ from motevm.device.remote import Remote
 IMAGES = {
     factor: link(table(factor, size), "portable") for factor, size in {2: 9, 3: 200, 5: 60}.items()
 }
-TEARS = int(os.environ.get("MOTE_TEST_SEEDS", "7"))  # there are seven kinds
+TEARS = 7 + int(os.environ.get("MOTE_TEST_SEEDS", "0")) // 100  # of seven kinds
 
 
 def answer(board):

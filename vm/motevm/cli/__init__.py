@@ -1,5 +1,6 @@
 """The `mote` command."""
 
+import io
 import os
 import signal
 import sys
@@ -9,6 +10,8 @@ from motevm.errors import MoteError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # As for Ctrl-C, so that temporary files are removed on the way out.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
@@ -18,13 +21,11 @@ def main() -> None:
             app(prog_name="mote")
         finally:
             _flush_output()
-    except MoteError as error:
-        sys.exit(f"mote: {error}")
     except MemoryError:
         sys.exit("mote: out of memory")
     except BrokenPipeError:
         sys.exit(1)
-    except OSError as error:
+    except (MoteError, OSError) as error:
         sys.exit(f"mote: {error}")
 
 

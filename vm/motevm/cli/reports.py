@@ -24,6 +24,7 @@ _FIGURES = {
     "estimated_ms": "time             {:>13.3f} ms at {mhz:g} MHz (estimate)",
     "cycles": "cycles           {:>13,} (the board's counter)",
     "median_ms": "time             {:>13.4f} ms (median of {runs:,} runs)",
+    "round_trip_ms": "request          {:>13.1f} ms, with its transfers",
 }
 _COSTS = {
     "multiply_adds": "multiply-adds",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import struct
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,8 +18,11 @@ from motevm.device.cache import cached, fingerprint
 from motevm.device.needs import Needs
 from motevm.device.targets import LINUX_REGION_BYTES, Device
 from motevm.device.tools import cross_tool, find_tool, run_tool, work_folder
+from motevm.errors import MoteError
 from motevm.files import read_file
 from motevm.isa import Array
+
+_EVERY_KERNEL_BYTES = 2**18  # with room to spare
 
 
 def _cmake(device: Device, work: Path, targets: Sequence[str], **variables: str | Path) -> Path:
@@ -71,18 +75,26 @@ def build(
         return ";".join(dict.fromkeys(str(path.absolute()) for path in paths))
 
     (work / "generated.c").write_text(f'#include "core.h"\n#include "generated.h"\n\n{generated}')
-    is_linux = device.target.architecture.is_linux
-    folder = _cmake(
-        device,
-        work,
-        names,
-        MOTE_CORE=_core(device),
-        MOTE_ARCHITECTURE=device.target.architecture.name,
-        MOTE_BOARD="" if is_linux else device.board.folder,
-        MOTE_REGION_BYTES=str(LINUX_REGION_BYTES),
-        MOTE_SOURCES=listed([work / "generated.c", *(p for p in user_files if p.suffix == ".c")]),
-        MOTE_INCLUDES=listed(path.parent for path in user_files),
-    )
+    variables: dict[str, str | Path] = {
+        "MOTE_CORE": _core(device),
+        "MOTE_ARCHITECTURE": device.target.architecture.name,
+        "MOTE_BOARD": "" if device.target.architecture.is_linux else device.board.folder,
+        "MOTE_REGION_BYTES": str(LINUX_REGION_BYTES),
+        "MOTE_SOURCES": listed(
+            [work / "generated.c", *(p for p in user_files if p.suffix == ".c")]
+        ),
+        "MOTE_INCLUDES": listed(path.parent for path in user_files),
+    }
+    try:
+        folder = _cmake(device, work, names, **variables)
+    except MoteError as error:
+        if not (found := re.search(r"region .FLASH. overflowed by (\d+)", str(error))):
+            raise
+        room = len(device.board.memory("FLASH"))
+        raise MoteError(
+            f"the firmware needs {room + int(found[1]):,} bytes of flash for its code;"
+            f" board {device.board.name} has {room:,} for it"
+        ) from None
     return [folder / f"{name}.elf" for name in names]
 
 
@@ -93,32 +105,30 @@ def ops_source(needs: Needs | None) -> str:
     return f"{table}\n\nconst mote_ops *const server_ops = &{chosen};\n"
 
 
-def _cached_firmware(device: Device, names: Sequence[str], needs: Needs | None) -> Path:
+def _cached_firmware(device: Device, name: str, needs: Needs | None) -> Path:
     source, user_files = ops_source(needs), needs.user_files if needs else ()
     # A user's C may include headers beside it that nobody listed.
     files = [*user_files, *sorted({h for path in user_files for h in path.parent.glob("*.h")})]
     if not device.target.architecture.is_linux:
         files.append(device.board.folder / "memory.ld")
     key = fingerprint(_core(device).parent.name, _runner_key(), source, files=files)
-    return cached(
-        f"{names[0]}-{device.board.name}",
-        key,
-        lambda work: build(device, work, names, source, user_files),
-    )
+    folder = cached(name, key, lambda work: build(device, work, [name], source, user_files))
+    return folder / f"{name}.elf"
 
 
 def common_product(device: Device, name: str) -> Path:
     """server.elf, empty.elf or libmote.a."""
     if name == "libmote.a":
         return _core(device)
-    return _cached_firmware(device, ["server", "empty"], None) / name
+    return _cached_firmware(device, name.removesuffix(".elf"), None)
 
 
 def server_for(device: Device, needs: Needs) -> Path:
-    """The server with every handler or, if the user brought C files, one for just these needs."""
-    if not needs.user_files:
+    """The server with every handler or, for a user's C or a small flash, with just these needs."""
+    is_small = len(device.board.memory("FLASH")) < _EVERY_KERNEL_BYTES
+    if not (needs.user_files or is_small):
         return common_product(device, "server.elf")
-    return _cached_firmware(device, ["server"], needs) / "server.elf"
+    return _cached_firmware(device, "server", needs)
 
 
 def model_section(work: Path, **contents: bytes) -> str:

@@ -37,7 +37,7 @@ def _open(name: str, patience: float) -> serial.Serial:
         return serial.serial_for_url(
             url, baud, timeout=_POLL, write_timeout=patience, exclusive=True
         )
-    except (OSError, ValueError) as error:
+    except Exception as error:  # each kind of URL has its own ways to fail
         number = getattr(error, "errno", None)
         reason = os.strerror(number) if number else error
         if number in (errno.EAGAIN, errno.EBUSY):

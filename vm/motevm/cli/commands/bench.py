@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from motevm.cli import measure, reports
+from motevm.cli.board_bench import board_bench
 from motevm.cli.inputs import given_or_sample
 from motevm.cli.options import (
     Inputs,
@@ -15,6 +16,7 @@ from motevm.cli.options import (
     Json,
     Pixels,
 )
+from motevm.device.remote import Remote
 from motevm.program.shapes import for_device
 
 
@@ -25,16 +27,20 @@ def command(
     mhz: Annotated[float, typer.Option(min=0.001, help="The clock behind estimated times.")] = 120,
     pixels: Pixels = None,
 ) -> None:
-    """Measure one inference: times on the host; instructions, code and stack on a device.
+    """Measure one inference: its time, or on a device its instructions, code and stack.
 
-    Without INPUT it runs on seeded random values.
+    With --port it reads the board's cycle counter. Without INPUT it runs on seeded random values.
     """
-    entry = (for_device(job.program) if job.device else job.program).entry()
+    entry = (for_device(job.program) if job.device or job.port else job.program).entry()
     arrays, sizes = given_or_sample(entry, inputs, pixels)
-    image = job.image(sizes)
-    if job.device:
-        report = measure.device_bench(job.device, image, arrays, mhz)
+    if job.port:
+        with Remote(job.port, job.target, job.board) as remote:
+            remote.install(remote.description.link(job.program, job.options))
+            report = board_bench(remote, arrays)
+    elif job.device:
+        report = measure.device_bench(job.device, job.image(sizes), arrays, mhz)
     else:
+        image = job.image(sizes)
         with job.vm() as vm:
             report = measure.host_bench(vm, image, job.target_name, arrays)
     print(json.dumps(report, indent=2)) if as_json else reports.print_bench(report)

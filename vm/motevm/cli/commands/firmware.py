@@ -14,7 +14,7 @@ from motevm.device import firmware, serving
 from motevm.errors import MoteError, require
 from motevm.files import write_file
 
-WITHOUT_FLAGS = ("port",)
+WITHOUT_FLAGS = ("port", "fallback")
 
 Serve = Annotated[
     bool, typer.Option("--serve", help="Serve --port and `mote update` over the board's UART.")

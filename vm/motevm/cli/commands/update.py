@@ -10,6 +10,8 @@ from motevm.cli.reports import printable
 from motevm.device.remote import Remote
 from motevm.errors import MoteError
 
+WITHOUT_FLAGS = ("fallback",)
+
 
 def command(job: Job) -> None:
     """Replace the model on a board, whose firmware is from `mote firmware --serve`.
