@@ -1,17 +1,18 @@
 #include "operands.h"
 
-static mote_span span_of(mote_status found, const mote_tensor *tensor, uint32_t dtype) {
-    if (found != MOTE_OK || tensor->dtype != dtype)
+/* Built-in operators take no run-time shapes, so the room that the check proved is the tensor. */
+static mote_span span_of(const mote_call *call, uint32_t index, uint32_t dtype) {
+    const mote_operand *operand = &((const mote_external *)call->record)->operands[index];
+    if (operand->dtype != dtype)
         return (mote_span){NULL, 0};
-    return (mote_span){tensor->data, tensor->bytes / mote_dtype_bytes(dtype)};
+    return (mote_span){mote_at(call->vm, operand->data), operand->room / operand->element_bytes};
 }
 
 mote_span mote_input_span(const mote_call *call, uint32_t index, uint32_t dtype) {
-    mote_tensor tensor;
-    return span_of(mote_call_input(call, index, &tensor), &tensor, dtype);
+    return index < call->input_count ? span_of(call, index, dtype) : (mote_span){NULL, 0};
 }
 
 mote_span mote_output_span(const mote_call *call, uint32_t index, uint32_t dtype) {
-    mote_tensor tensor;
-    return span_of(mote_call_output(call, index, &tensor), &tensor, dtype);
+    return index < call->output_count ? span_of(call, call->input_count + index, dtype)
+                                      : (mote_span){NULL, 0};
 }

@@ -34,12 +34,8 @@ MOTE_INLINE void mote_copy_bytes(void *to, const void *from, uint32_t bytes) {
 }
 
 MOTE_INLINE int16_t mote_saturate_16(int32_t x) {
-#ifdef __ARM_FEATURE_SAT
-    __asm__("ssat %0, #16, %0" : "+r"(x));
-    return (int16_t)x;
-#else
+
     return (int16_t)mote_within(x, INT16_MIN, INT16_MAX);
-#endif
 }
 
 /* The position of the highest set bit. x is not 0. */

@@ -1,5 +1,5 @@
 /* The steps on either side of an audio front end's transform: window, scale up, and square. */
-#include "operands.h"
+#include "samples.h"
 
 static mote_status window(const mote_call *call) {
     const mote_shift_options *options = MOTE_OPTIONS(call, mote_shift_options);
@@ -12,8 +12,7 @@ static mote_status window(const mote_call *call) {
     const int16_t *x = frames.data, *w = weights.data;
     int16_t *y = results.data;
     for (uint32_t rows = frames.count / weights.count; rows; rows--) {
-        MOTE_UNROLLED (uint32_t i = 0; i < weights.count; i++)
-            y[i] = mote_saturate_16(x[i] * w[i] >> shift);
+        mote_weigh_samples(y, x, w, weights.count, shift);
         x += weights.count, y += weights.count;
     }
     return MOTE_OK;
@@ -29,9 +28,7 @@ static uint32_t forgetful_peak(const int16_t *x, uint32_t count) {
 
 /* How far samples can be shifted left. Silence stays as it is. */
 static uint32_t headroom(const int16_t *x, uint32_t count) {
-    uint32_t bits = 0;
-    MOTE_UNROLLED (uint32_t i = 0; i < count; i++)
-        bits |= (uint32_t)(x[i] < 0 ? -x[i] : x[i]);
+    uint32_t bits = mote_magnitude_bits(x, count);
     if (bits > INT16_MAX)
         bits = forgetful_peak(x, count);
     return bits ? 14 - mote_top_bit(bits) : 0;
@@ -44,10 +41,7 @@ static mote_status auto_scale(const mote_call *call) {
     if (!mote_same_count(frame, scaled) || bits.count != 1)
         return MOTE_EXTERN_FAILED;
     const uint32_t shift = headroom(frame.data, frame.count);
-    const uint16_t *x = frame.data;
-    uint16_t *y = scaled.data;
-    MOTE_UNROLLED (uint32_t i = 0; i < frame.count; i++)
-        y[i] = (uint16_t)(x[i] << shift);
+    mote_shift_samples(scaled.data, frame.data, frame.count, shift);
     *(uint32_t *)bits.data = shift;
     return MOTE_OK;
 }
@@ -60,11 +54,10 @@ static mote_status energy(const mote_call *call) {
         options->end > energies.count)
         return MOTE_EXTERN_FAILED;
     const uint32_t start = options->start, end = options->end;
-    const int16_t(*x)[2] = spectrum.data;
+
     uint32_t *y = energies.data;
     __builtin_memset(y, 0, start * sizeof *y);
-    MOTE_UNROLLED (uint32_t i = start; i < end; i++)
-        y[i] = (uint32_t)(x[i][0] * x[i][0]) + (uint32_t)(x[i][1] * x[i][1]);
+    mote_square_points(y + start, (const int16_t *)spectrum.data + 2 * start, end - start);
     __builtin_memset(y + end, 0, (energies.count - end) * sizeof *y);
     return MOTE_OK;
 }

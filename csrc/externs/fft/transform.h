@@ -82,6 +82,13 @@ MOTE_INLINE void run_stage(stage s, uint32_t radix, bool inverse) {
         butterflies(&s, k, radix, true, inverse);
 }
 
+/* With one butterfly to a frequency, the loop around it would cost half as much again. */
+MOTE_INLINE void run_last_stage(stage s, bool inverse) {
+    s.count = 1;
+    for (uint32_t k = 0; k < s.length; k++)
+        butterflies(&s, k, 4, true, inverse);
+}
+
 /* Starts with the points in `x`. Gives whichever of the two buffers they end in. */
 MOTE_INLINE cell *transform(const mote_fft_options *options, cell *x, cell *y, bool inverse) {
     stage s = {.twiddles = (const cell *)(options + 1), .length = 1, .count = options->points};
@@ -91,7 +98,7 @@ MOTE_INLINE cell *transform(const mote_fft_options *options, cell *x, cell *y, b
         switch (radix) {
         case 2: run_stage(s, 2, inverse); break;
         case 3: run_stage(s, 3, inverse); break;
-        case 4: run_stage(s, 4, inverse); break;
+        case 4: s.count == 1 ? run_last_stage(s, inverse) : run_stage(s, 4, inverse); break;
         default: run_stage(s, 5, inverse);
         }
         s.length *= radix, y = x, x = s.y;
