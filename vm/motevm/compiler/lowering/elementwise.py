@@ -40,6 +40,9 @@ from motevm.isa import (
 # An addition's tables take 2 KB of flash, which a few elements would not repay.
 _LEAST_FOR_TABLES = 512
 
+_PLAIN_FUNCTIONS = ("SUB", "MUL", "DIV", "MIN", "MAX")
+_PLAIN_TYPES = {INT8, isa.UINT8, INT16, INT32}
+
 
 def _by_byte(table: Array, dtype: DType) -> Array:
     """Reorder a table that starts at the type's least value, to start at the byte 0."""
@@ -137,6 +140,8 @@ def _integer_opcode(op: isa.Arithmetic, dtype: DType) -> str:
     plain = aligns == [Align()] * 2
     if plain and source == INT32 and op.function.compares:
         return "COMPARE_S32"
+    if plain and not finish and source == dtype == INT32 and name in _PLAIN_FUNCTIONS:
+        return "BINARY_S32"
     if plain and name == "ADD" and source == dtype:
         if source == INT32 and not finish:
             return "ADD_S32"
@@ -228,5 +233,8 @@ def _convert(low: Lowering, op: isa.TypeCvt, output: Tensor) -> None:
         emit_elementwise(low, "QUANTIZE" if op.scale else "TRUNCATE", y, x, parameters=affine)
     else:
         x, y = (replace(view, dtype=_signed(view.dtype)) for view in (x, y))
+        if not op.finish and not op.x_zero and {x.dtype, y.dtype} <= _PLAIN_TYPES:
+            emit_elementwise(low, "CAST_INT", y, x)
+            return
         block = parameters.arithmetic(op.finish, y.dtype, Align(op.x_zero))
         emit_elementwise(low, "UNARY_INT", y, x, parameters=block)
