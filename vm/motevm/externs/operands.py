@@ -30,7 +30,7 @@ def _settings(options: bytes) -> dict[str, Any]:
 
 
 def real_option(node: Node, name: str, default: float | None = None) -> float:
-    value = _settings(node.options).get(name, default) if node.options else default
+    value = _settings(bytes(node.options)).get(name, default) if node.options else default
     if value is None or math.isnan(value):
         raise MoteError(f"it needs a number as its option '{name}'")
     return value
