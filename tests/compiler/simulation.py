@@ -12,7 +12,8 @@ from motevm.compiler.steps import Area, Ref, refs_in
 
 WHOLE_BUFFER = ("SELECT", "INDEX", "GATHER", "SCATTER", "REDUCE", "ARGSORT", "FFT", "MATMUL")
 SIZES = {abi.constants()[name]: size for size, names in {
-    1: "INT8 UINT8 BOOL INT4 STRING", 2: "INT16 FLOAT16", 4: "INT32 FLOAT32", 8: "INT64 COMPLEX64",
+    1: "INT8 UINT8 BOOL INT4 STRING", 2: "INT16 FLOAT16", 4: "INT32 UINT32 FLOAT32",
+    8: "INT64 UINT64 COMPLEX64",
 }.items() for name in names.split()}  # fmt: skip
 ALWAYS, NEVER = -np.inf, np.inf
 

@@ -17,6 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for _, _name, _ in pkgutil.iter_modules(__path__):
+for _name in (module.name for module in pkgutil.iter_modules(__path__)):
     _module = importlib.import_module(f"{__name__}.{_name}")
     app.command(_name)(with_shared_flags(_module.command, getattr(_module, "WITHOUT_FLAGS", ())))
