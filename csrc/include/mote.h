@@ -35,7 +35,7 @@ typedef enum {
     MOTE_BAD_INSTRUCTION, /* an instruction failed its check */
     MOTE_MISSING_HANDLER, /* the image needs an instruction that this firmware left out */
     MOTE_MISSING_EXTERN,  /* the image calls an Extern that the table lacks */
-    MOTE_BAD_ARENA,       /* the state or the scratch is too small, or misaligned */
+    MOTE_BAD_ARENA,       /* the state or the scratch is too small or misaligned, or they overlap */
     MOTE_BAD_ARGUMENT,    /* no such entry, input, output or axis, or a size beyond its bounds */
     MOTE_OUT_OF_RANGE,    /* an index, or a window such as x[i:i+4] */
     MOTE_ZERO_STEP,       /* a slice's step */
@@ -102,7 +102,8 @@ struct mote_ops {
 /* Every instruction's handler. A firmware for one model passes a smaller, generated table. */
 extern const mote_ops mote_all_ops;
 
-/* Checks an image that you did not build in. Everything below trusts the image.
+/* Checks an image that you did not build in. Everything below trusts the image: one that passed
+ * stays inside itself and its arena, whatever its inputs, for as long as it is not changed.
  * On MOTE_BAD_INSTRUCTION, *instruction (if not NULL) is its position in the listing. */
 mote_status mote_check(const void *image, size_t bytes, const mote_ops *ops, uint32_t *instruction);
 

@@ -2,6 +2,8 @@
 #include "core.h"
 #include "family.h"
 
+typedef char every_opcode_has_a_bit[MOTE_OPCODES <= 32 * MOTE_OPCODE_WORDS ? 1 : -1];
+
 mote_status mote_match(const mote_header *image, const mote_ops *ops) {
     if ((uintptr_t)image % MOTE_ALIGNMENT || image->magic != MOTE_MAGIC)
         return MOTE_BAD_IMAGE;
@@ -37,13 +39,20 @@ static void set_extents_to_bounds(mote_vm *vm, const mote_entry *entry) {
     }
 }
 
+/* A window keeps pointers in one part of the arena, which no write to the other may reach. */
+static bool overlap(uintptr_t a, size_t a_bytes, uintptr_t b, size_t b_bytes) {
+    return a_bytes && b_bytes && (b - a < a_bytes || a - b < b_bytes);
+}
+
 mote_status mote_init(mote_vm *vm, const void *image, const mote_ops *ops, void *state,
                       size_t state_bytes, void *scratch, size_t scratch_bytes) {
     mote_status status = mote_match(image, ops);
     if (status != MOTE_OK)
         return status;
-    if (state_bytes < mote_state_bytes(image) || scratch_bytes < mote_scratch_bytes(image) ||
-        ((uintptr_t)state | (uintptr_t)scratch) % MOTE_ALIGNMENT)
+    const size_t state_used = mote_state_bytes(image), scratch_used = mote_scratch_bytes(image);
+    if (state_bytes < state_used || scratch_bytes < scratch_used ||
+        ((uintptr_t)state | (uintptr_t)scratch) % MOTE_ALIGNMENT ||
+        overlap((uintptr_t)state, state_used, (uintptr_t)scratch, scratch_used))
         return MOTE_BAD_ARENA;
     vm->region[MOTE_IMAGE] = (uint8_t *)(uintptr_t)image;
     vm->region[MOTE_STATE] = state;

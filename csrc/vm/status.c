@@ -11,7 +11,7 @@ const char *mote_status_text(mote_status status) {
     case MOTE_BAD_INSTRUCTION: return "an instruction failed its check";
     case MOTE_MISSING_HANDLER: return "the image needs an instruction that this core leaves out";
     case MOTE_MISSING_EXTERN: return "the image calls a custom operator that this core lacks";
-    case MOTE_BAD_ARENA: return "the arena is too small or misaligned";
+    case MOTE_BAD_ARENA: return "the arena is too small or misaligned, or its parts overlap";
     case MOTE_BAD_ARGUMENT: return "no such entry, input, output, axis or size";
     case MOTE_OUT_OF_RANGE: return "index out of range";
     case MOTE_ZERO_STEP: return "a slice's step is zero";

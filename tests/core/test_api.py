@@ -132,7 +132,7 @@ def test_a_bad_index_names_its_instruction_and_writes_nothing(core):
     assert bytes(core.ffi.buffer(vm.state)) == before
 
 
-def test_a_small_or_misaligned_arena_is_refused(core):
+def test_a_small_misaligned_or_overlapping_arena_is_refused(core):
     vm = core.vm(summing_loop())
     state, scratch, room = (
         vm.image.state_bytes,
@@ -144,6 +144,8 @@ def test_a_small_or_misaligned_arena_is_refused(core):
         (vm.state, state - 1, room, scratch),
         (vm.state, state, room, scratch - 1),
         (vm.state, state, odd, scratch),
+        (room, state, room, scratch),
+        (room + 1, state, room, scratch),
     ]:
         assert vm.init(vm.code, core.ops, *arena) == core.lib.MOTE_BAD_ARENA
 
