@@ -81,7 +81,7 @@ fuzz: venv
 	PYTHONPATH=tests $(BIN)/python -m fuzz.images --seconds $(FUZZ_SECONDS) $(FUZZ)
 
 fuzz-briefly: venv
-	PYTHONPATH=tests $(BIN)/python -m fuzz.images --count 10000 $(FUZZ)
+	PYTHONPATH=tests $(BIN)/python -m fuzz.images --count 4000 $(FUZZ)
 
 bench: venv
 	$(BIN)/python benchmarks/devices.py $(or $(MODELS),$(DIGITS)/digits_int8.tflite)

@@ -30,11 +30,13 @@ def campaign(name, seconds, count):
     images, start, rounds = seed_images(fuzzer.family, 3 if seconds else 1), cpu_seconds(), []
     while not rounds or cpu_seconds() - start < seconds:
         rounds.append(fuzzer.run(images, 1 + len(rounds), count))
-    tried, passed, *starts = np.sum(rounds, axis=0)
+    (tried, passed, _, *starts), stack = np.sum(rounds, axis=0), np.max(rounds, axis=0)[2]
     fewest, rarest = min(zip(starts, abi.opcodes(), strict=True))
     print(
         f"{name} ({fuzzer.family}): {cpu_seconds() - start:.0f} s of CPU, {len(images)} seeds,"
-        f" {tried:,} images, {passed:,} ran; the rarest opcode, {rarest}, {fewest:,} times",
+        f" {tried:,} images, {passed:,} ran; the rarest opcode, {rarest}, {fewest:,} times"
+        + f"; {stack:,} bytes of stack"
+        * bool(stack),
         flush=True,
     )
     if not fewest:

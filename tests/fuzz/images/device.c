@@ -1,8 +1,8 @@
 /* Firmware that mutates images and runs those that pass the check, between guards. In words:
  *
  *   seed count size, then the image     any number of times; a count of 0 runs it as it is
- *   0 0 0                               <- DONE tried passed, then each opcode's starts
- *   at a fault                          <- FAULT address size, then the image
+ *   0 0 0                               <- DONE tried passed stack, then each opcode's starts
+ *   at a fault                          <- FAULT address size stack, then the image
  *
  * A size of 0 with another count reads just past the scratch, to show that the guards are there.
  */
@@ -18,7 +18,7 @@ static uint64_t original[REGION_BYTES / 8], changed[REGION_BYTES / 8];
 static uint32_t size, tried, passed;
 
 static void finish(uint32_t code, uint32_t a, uint32_t b, const void *rest, size_t bytes) {
-    board_write((const uint32_t[]){code, a, b}, 3 * sizeof(uint32_t));
+    board_write((const uint32_t[]){code, a, b, deepest_stack()}, 4 * sizeof(uint32_t));
     board_write(rest, bytes);
     board_exit(0);
 }

@@ -40,4 +40,7 @@ uint8_t *guarded_area(int region);
 /* While they are up, the image's area is also read-only. */
 void set_guards(bool up);
 
+/* The most stack in use since the first call of set_guards, on a Cortex-M; elsewhere 0. */
+uint32_t deepest_stack(void);
+
 #endif

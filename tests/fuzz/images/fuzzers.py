@@ -1,4 +1,4 @@
-"""The two kinds of fuzzer. `run` gives [tried, passed, each opcode's starts...], or raises."""
+"""The two kinds of fuzzer. `run` gives [tried, passed, stack, each opcode's starts...]."""
 
 import platform
 import struct
@@ -100,14 +100,14 @@ class OnDevice:
             struct.pack("<3I", seed << 16 | number, each, len(image)) + image
             for number, image in enumerate(images)
         ]
-        is_fault, a, b, rest = self._exchange(b"".join(requests) + bytes(12))
+        is_fault, a, b, stack, rest = self._exchange(b"".join(requests) + bytes(12))
         if is_fault:
             (path := self.folder / f"fault-{seed}.img").write_bytes(rest)
             raise Finding(f"{path} faults at {a:#x}")
-        return [a, b, *memoryview(rest).cast("I")]
+        return [a, b, stack, *memoryview(rest).cast("I")]
 
     def _exchange(self, requests):
         (path := self.folder / "requests").write_bytes(requests)
         with path.open("rb") as stream:
             reply = subprocess.check_output(self._command, stdin=stream, timeout=STUCK_SECONDS)
-        return *struct.unpack_from("<3I", reply), reply[12:]
+        return *struct.unpack_from("<4I", reply), reply[16:]

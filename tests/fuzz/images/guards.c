@@ -22,13 +22,17 @@ void set_guards(bool up) {
     mprotect(guarded_area(MOTE_IMAGE), REGION_BYTES, up ? PROT_READ : PROT_READ | PROT_WRITE);
 }
 
+uint32_t deepest_stack(void) {
+    return 0;
+}
+
 #else
 
 #include "board.h"
 
 #define MPU ((volatile struct { uint32_t type, control, number, base, rest; } *)0xE000ED90)
 
-enum { CODE_BYTES = 1 << 19, DATA_BYTES = 1 << 16, STACK_BYTES = 1 << 14 };
+enum { CODE_BYTES = 1 << 19, DATA_BYTES = 1 << 16, STACK_BYTES = 1 << 14, PAINT = 0x6D6F7465 };
 
 static uintptr_t ram_start(void) {
     return (uintptr_t)board_bss_end & -(uintptr_t)SPACING;
@@ -50,6 +54,17 @@ static void allow(uint32_t number, uintptr_t start, uint32_t bytes, bool writes)
 #endif
 }
 
+static volatile uint32_t *stack_bottom(void) {
+    return (uint32_t *)((uintptr_t)board_stack_top - STACK_BYTES);
+}
+
+uint32_t deepest_stack(void) {
+    volatile uint32_t *word = stack_bottom();
+    while (*word == PAINT)
+        word++;
+    return (uintptr_t)board_stack_top - (uintptr_t)word;
+}
+
 /* Whatever is not allowed here faults. */
 void set_guards(bool up) {
     static bool is_mapped;
@@ -58,7 +73,9 @@ void set_guards(bool up) {
             allow((uint32_t)region, (uintptr_t)guarded_area(region), REGION_BYTES, region);
         allow(3, 0, CODE_BYTES, false);
         allow(4, ram_start(), DATA_BYTES, true);
-        allow(5, (uintptr_t)board_stack_top - STACK_BYTES, STACK_BYTES, true);
+        allow(5, (uintptr_t)stack_bottom(), STACK_BYTES, true);
+        for (uint32_t i = 0; i < (STACK_BYTES - 512) / 4; i++)
+            stack_bottom()[i] = PAINT;
         is_mapped = true;
     }
     MPU->control = up;

@@ -15,7 +15,7 @@ static void *copy_of(const void *data, size_t size) {
 
 /* The same numbers as device.c gives. */
 __attribute__((destructor)) static void report(void) {
-    printf("%lu %lu", tried, passed);
+    printf("%lu %lu 0", tried, passed);
     for (int opcode = 0; opcode < MOTE_OPCODES; opcode++)
         printf(" %u", started[opcode]);
     fflush(stdout);
