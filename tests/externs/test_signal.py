@@ -1,5 +1,7 @@
 """TFLM's Signal operators give its bits."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,9 @@ import motevm
 from externs import signal_cases as cases
 from externs.audio import invoke, micro_interpreter, recording
 from externs.signal_cases import CASES, custom, drawn
+from motevm.compiler import Options
+from motevm.device import find_device, firmware
+from motevm.device.tools import cross_tool, run_tool
 from support import CORPUS, TARGETS, assert_same, needs_corpus, run_everywhere
 from tflite_import.graphs import new_graph
 from tflite_import.references import assert_matches, load, run_micro
@@ -59,6 +64,18 @@ def test_reset_forgets_the_past(target):
         first, second = play(), play()
         vm.reset()
         assert play() == first != second
+
+
+def test_integer_operators_link_no_floating_point():
+    graph = new_graph()
+    for build, instances in CASES.items():
+        build(graph, *instances[0])
+    cases.rfft(graph, "i32", 8, (8,))
+    device = find_device("cortex-m0plus")
+    with firmware.built(device, device.link(load(graph), Options()), graph.runs(1)[0]) as files:
+        symbols = run_tool([cross_tool(device, "nm"), files.once])
+    assert "mote_signal_rfft_int16" in symbols
+    assert not re.findall(r"__aeabi_[fd]\w+|mote_signal_\w+float32|mote_detection", symbols)
 
 
 def on_host(graph, *inputs):

@@ -131,7 +131,8 @@ class DetectionPostProcess(Operator):
         results = np.zeros((1, _result_rows(node, s), 6), np.float32)
         results[0, at, :4] = corners[boxes, None]
         results[0, at, 4], results[0, at, 5] = labels, scores[boxes[:, None], labels]
-        return [results[..., :4], results[..., 4], results[..., 5], np.float32([len(boxes)])]
+        count = np.array([len(boxes)], np.float32)
+        return [results[..., :4], results[..., 4], results[..., 5], count]
 
 
 def _decode(codes: Array, anchors: Array) -> Array:

@@ -55,7 +55,7 @@ class FixedFft:
         return np.moveaxis(z, 0, -1).reshape(*x.shape[:-1], -1)
 
     def _rounded(self, products: Array) -> Array:
-        return ((products + (self.one + 1) // 2) // (self.one + 1)).astype(self.dtype)
+        return np.asarray((products + (self.one + 1) // 2) // (self.one + 1)).astype(self.dtype)
 
     def _scaled(self, z: Array, factor: int) -> Array:
         return self._rounded(z.astype(np.int64) * factor)
