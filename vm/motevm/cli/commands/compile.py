@@ -12,6 +12,8 @@ from motevm.errors import require
 from motevm.files import write_file
 from motevm.formats import save
 
+WITHOUT_FLAGS = ("port",)
+
 
 def command(
     job: Job,

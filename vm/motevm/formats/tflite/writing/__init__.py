@@ -14,7 +14,7 @@ from motevm.program import Program
 
 
 def serialize(program: Program) -> bytes:
-    writer = Writer()
+    writer = Writer(program)
     signatures = write_entries(writer, program)
     if writer.blockers:
         lines = (f"\n  {why}: {', '.join(places)}" for why, places in writer.blockers.items())

@@ -9,10 +9,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
+from tflite import ActivationFunctionType as Activation
 
 from motevm import isa
 from motevm.errors import MoteError
@@ -20,9 +22,9 @@ from motevm.formats.tflite.importer import Importer
 from motevm.formats.tflite.model import Model, Operator, Subgraph
 from motevm.formats.tflite.scales import CLAMPS, Affine
 from motevm.formats.tflite.writing.fitting import affine_of, factors, labelled
-from motevm.formats.tflite.writing.graph import described
+from motevm.formats.tflite.writing.graph import VariableTensor, described
 from motevm.formats.tflite.writing.kernels import has_kernel
-from motevm.isa import FLOAT32, INT8, INT16, Instruction, Region, Tensor
+from motevm.isa import FLOAT32, INT8, INT16, Finish, Instruction, Region, State, Tensor
 from motevm.isa.base import map_contents
 from motevm.program import Entry, Port
 from motevm.program.rewrite import without_dead_code
@@ -52,40 +54,59 @@ class Composition:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor]
     options: Options
+    clamp: Finish = Finish()
 
     def __str__(self) -> str:
         return f"{self.kind} '{self.outputs[0].name}'"
 
 
-def recognise(region: Region) -> Iterator[Instruction | Composition]:
+def recognise(
+    region: Region, state_uses: Mapping[State | None, int]
+) -> Iterator[Instruction | Composition]:
     reads = Counter(x for instruction in region.walk() for x in instruction.reads)
     reads.update(y for i in region.walk() for inner in i.op.regions for y in inner.results)
     reads.update(region.results)
-    for _, members in groupby(region.instructions, _layer):
-        run = list(members)
+    for run in _runs(region.instructions):
         inside = Counter(x for instruction in run for x in instruction.reads)
-        is_closed = all(reads[y] == inside[y] for i in run[:-1] for y in i.outputs)
-        found = _as_operator(run) if is_closed and _is_promising(run) else None
+        found = None
+        if all(reads[y] == inside[y] for instruction in run[:-1] for y in instruction.outputs):
+            if not isinstance(first := run[0].op, isa.ReadState):
+                found = _as_operator(run) if _is_promising(run) else None
+            elif state_uses[first.state] == 2:  # this read, and the write
+                found = _as_svdf(run)
         yield from [found] if found else run
+
+
+def _runs(instructions: Sequence[Instruction]) -> Iterator[list[Instruction]]:
+    """An operator's inner results are named after its output, with # and a number."""
+    names = [i.output.name.partition("#")[0] if i.outputs else "" for i in instructions]
+    for place, (read, following) in enumerate(pairwise(i.op for i in instructions)):
+        if isinstance(read, isa.ReadState) and isinstance(following, isa.MatMul):  # as SVDF begins
+            names[place] = names[place + 1]
+    for place in range(1, len(names) - 1):
+        if not names[place] and names[place - 1] == names[place + 1]:
+            names[place] = names[place - 1]
+    for _, members in groupby(zip(names, instructions, strict=True), itemgetter(0)):
+        yield [instruction for _, instruction in members]
 
 
 def imported(kind: str, inputs: Sequence[Tensor], y: Tensor, **options: Any) -> list[Instruction]:
     """The instructions that the importer makes of one operator, or none if it refuses it."""
     operands, result = tuple(map(described, inputs)), described(y)
-    graph = Subgraph(operands, (result,), (Operator(kind, operands, (result,), options),))
+    given = [i for i, info in enumerate(operands) if not info.is_variable]
+    graph = Subgraph(
+        tuple(operands[i] for i in given),
+        (result,),
+        (Operator(kind, operands, (result,), options),),
+    )
     importer = Importer(Model((graph,), (), b""))
     try:
-        (value,) = importer.call(graph, inputs)
+        (value,) = importer.call(graph, [inputs[i] for i in given])
     except MoteError:
         return []
     assert isinstance(value, Tensor)
     entry = Entry(kind, (), tuple(importer.emitter.instructions), (Port(y.name, value),))
     return list(without_dead_code(entry).instructions)
-
-
-def _layer(instruction: Instruction) -> str | None:
-    """An operator's inner results are named after its output, with # and a number."""
-    return instruction.output.name.partition("#")[0] if instruction.outputs else None
 
 
 def _is_promising(run: list[Instruction]) -> bool:
@@ -113,6 +134,35 @@ def _as_operator(run: list[Instruction]) -> Composition | None:
             twins = dict(zip(stored, arguments, strict=False))
             if _outline(imported(kind, stored[:-1], stored[-1], **options), twins) == wanted:
                 return Composition(kind, arguments, (y,), options)
+    return None
+
+
+def _as_svdf(run: list[Instruction]) -> Composition | None:
+    """In integers it sums more bits than TensorFlow Lite Micro's other operators take."""
+    products = [i.op for i in run if isinstance(i.op, isa.MatMul) and i.op.weights.data is not None]
+    read, last = run[0].op, run[-1].op
+    assert isinstance(read, isa.ReadState)
+    if len(products) != 2 or not isinstance(last, isa.Arithmetic):
+        return None
+    (features, in_time), past, y = products, run[0].output, run[-1].output
+    held, target = affine_of(past), affine_of(y)
+    if not (held and target and last.finish and last.finish.rescale):
+        return None
+    filters, units = len(features.weights.array), len(in_time.weights.array)
+    starts_blank = (read.state.initial.array == held.zero).all()
+    if not starts_blank or last.b.shape != (units,) or in_time.weights.array.size % filters:
+        return None
+    scale = float(np.float32(factors(last.finish.rescale).item() * target.scale / held.scale))
+    weights = isa.constant(in_time.weights.array.reshape(filters, -1), name=f"{y.name}/time")
+    state = VariableTensor(read.state.name, past.type, past.quantization)
+    bias = labelled(last.b, Affine(held.scale * scale, 0))
+    inputs = features.x, features.weights, labelled(weights, Affine(scale, 0)), bias, state
+    for activation in (Activation.RELU, Activation.NONE):
+        options = {"rank": filters // units, "fused_activation_function": activation}
+        if _outline(imported("SVDF", inputs, y, **options)) == _outline(run):
+            # The integer kernels ignore their activation.
+            limits = Finish(low=last.finish.low, high=last.finish.high)
+            return Composition("SVDF", inputs, (y,), options, limits)
     return None
 
 
@@ -154,13 +204,14 @@ def _slopes(run: list[Instruction]) -> Iterator[float]:
                 yield from (round(slope, digits) for digits in range(1, 6))
 
 
-def _outline(run: list[Instruction], twins: Mapping[Tensor, Tensor] = {}) -> list[isa.Op]:
+def _outline(run: list[Instruction], twins: Mapping[Tensor, Tensor] = {}) -> list[object]:
     """The operations, with each constant replaced by its bytes and each result by its place."""
-    places = {instruction.output: place for place, instruction in enumerate(run)}
+    places = {y: place for place, instruction in enumerate(run) for y in instruction.outputs}
 
     def stand_in(x: Any) -> Any:
         if isinstance(x, Tensor) and x.data is not None:
             return x.type, x.data.tobytes()
         return places.get(x, twins.get(x, x))
 
-    return [map_contents(instruction.op, stand_in) for instruction in run]
+    ops = (map_contents(instruction.op, stand_in) for instruction in run)
+    return [(type(op), vars(op) | {"state": None}) for op in ops]

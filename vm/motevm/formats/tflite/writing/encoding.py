@@ -115,6 +115,7 @@ class _Encoder:
             shape=list(info.shape),
             shape_signature=sizes if info.open_axes else None,
             has_rank=True,
+            is_variable=info.is_variable,
             buffer=self.buffer_index(tensor),
             quantization=self.quantization(tensor.quantization) if tensor.quantization else None,
         )

@@ -2,42 +2,36 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 
 from motevm import isa
 from motevm.formats.tflite.writing.fitting import affine_of, labelled
-from motevm.formats.tflite.writing.graph import Graph, Signature, distinct
+from motevm.formats.tflite.writing.graph import Call, Graph, Signature
 from motevm.formats.tflite.writing.writer import Writer, rename
 from motevm.isa import INT4, Tensor
 from motevm.program import Entry, Port, Program
 
 
 def write_entries(w: Writer, program: Program) -> list[Signature]:
-    ops = [instruction.op for instruction in program.walk()]
-    variables = [op.state for op in ops if isinstance(op, isa.ReadState | isa.WriteState)]
-    private = [op.state for op in ops if isinstance(op, isa.Extern) and op.state]
-    w.shared_states = {state for state, uses in Counter(variables + private).items() if uses > 1}
-    taken: set[str] = set()
-    w.variables = {
-        state: distinct(state.name or "state", taken) for state in dict.fromkeys(variables)
-    }
+    signatures = [_signature(w, entry) for entry in program.entries]
     with w.inside(Graph("initialize")) as initializer:
         for state, name in w.variables.items():
             w.layer = name
             w.emit_all(isa.WriteState(state, state.initial))
-    return [_signature(w, entry, initializer) for entry in program.entries]
+    if initializer.calls:
+        first = Call("CALL_ONCE", 1, (), (), {"init_subgraph_index": initializer})
+        for signature in signatures:
+            signature.graph.calls.insert(0, first)
+    return signatures
 
 
-def _signature(w: Writer, entry: Entry, initializer: Graph) -> Signature:
+def _signature(w: Writer, entry: Entry) -> Signature:
     for role, ports in (("input", entry.inputs), ("output", entry.outputs)):
         for port in ports:
             if port.tensor.dtype == INT4:
                 w.refuse(f"{role} '{port.name}'", "int4 is only for weights")
     with w.inside(Graph(entry.name, [_declared(port) for port in entry.inputs])) as graph:
         w.layer = entry.name
-        if initializer.calls:
-            w.call_all("CALL_ONCE", [], [], init_subgraph_index=initializer)
         arguments = [w.relabel(x, affine_of(x)) for x in graph.inputs]
         results = w.write_region(entry.body, arguments)
         computed = set(graph.results())

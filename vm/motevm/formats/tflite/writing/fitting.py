@@ -17,7 +17,8 @@ from motevm.isa import INT16, Array, DType, Quantization, Rescale, Rounding, Ten
 UNCHANGED = Rescale.of(1)
 _VANISHING = 2.0**-40  # stands for a multiplier of 0, since a scale cannot be 0
 # A float32 has 24 bits and a multiplier 31, so about one scale in 128 suits a given rescale.
-_TRIES_PER_RESCALE = 2**10
+# Each search tries so many float32 numbers, so far apart: first near the anchor, then an octave.
+_SEARCHES = ((2**10, 7), (2**18, 31))
 
 # A rescale, and the factor that TFLite computes for it from the anchor and one other scale.
 # The factor is proportional to the other scale, or to its inverse.
@@ -53,7 +54,7 @@ def suits_kernels(dtype: DType, zero: int) -> bool:
 
 
 def factors(rescale: Rescale) -> Array:
-    return np.ldexp(np.array(rescale.multiplier, np.float64), np.array(rescale.shift) - 31)
+    return np.asarray(np.ldexp(np.array(rescale.multiplier, float), np.array(rescale.shift) - 31))
 
 
 def in_full(rescale: Rescale | None) -> Rescale:
@@ -84,11 +85,11 @@ def fit(anchor: float, *relations: Relation) -> tuple[float, list[Array]]:
     )
     anchors = np.array([[anchor]], np.float32)
     others, exact = _solve(anchors, relations)
-    if not exact[0] and is_worth_a_search:
-        steps = np.arange(min(_TRIES_PER_RESCALE ** len(relations), 2**18), dtype=np.int32)
-        # An odd stride, as neighbours of a round number all miss in the same way.
-        anchors = (anchors.view(np.int32) + 7 * steps[:, None]).view(np.float32)
-        others, exact = _solve(anchors, relations)
+    start = anchors.view(np.int32)
+    for tries, stride in _SEARCHES if is_worth_a_search else ():
+        if not exact.any():
+            anchors = (start + stride * np.arange(tries, dtype=np.int32)[:, None]).view(np.float32)
+            others, exact = _solve(anchors, relations)
     best = exact.argmax()
     found = [scales[best] for scales in others]
     require(all(s.min() > 1e-37 and s.max() < 1e38 for s in found), "no scale gives its rescale")

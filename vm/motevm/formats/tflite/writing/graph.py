@@ -14,6 +14,10 @@ from motevm.isa.extents import Scalar, is_static, substitute
 RESOURCE = replace(INT32, name="resource", tflite="RESOURCE")
 
 
+class VariableTensor(Tensor):
+    """A tensor in which an operator keeps its own state. It starts at its zero point."""
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """`options` has the schema's field names, and a Graph in place of a subgraph's index."""
@@ -31,7 +35,7 @@ class Call:
     @property
     def has_effects(self) -> bool:
         inner = (call.has_effects for graph in self.callees for call in graph.calls)
-        return self.kind in ("ASSIGN_VARIABLE", "CUSTOM") or any(inner)
+        return self.kind in ("ASSIGN_VARIABLE", "CUSTOM", "SVDF") or any(inner)
 
 
 @dataclass(eq=False)
@@ -54,7 +58,8 @@ class Graph:
     def captured(self) -> list[Tensor]:
         """What the graph reads from those around it."""
         own = {*self.inputs, *self.results()}
-        return [x for x in self.tensors() if x.data is None and x not in own]
+        computed = (x for x in self.tensors() if x.data is None)
+        return [x for x in computed if x not in own and not isinstance(x, VariableTensor)]
 
     def foreseeable(self) -> set[Tensor]:
         """The results that follow from constants and shapes alone."""
@@ -98,7 +103,8 @@ def described(x: Tensor) -> TensorInfo:
     """A tensor as the file will declare it."""
     open_axes = frozenset(axis for axis, size in enumerate(x.shape) if not is_static([size]))
     shape = tuple(map(stored_size, x.shape))
-    return TensorInfo(x.name, x.dtype.tflite, shape, open_axes, x.quantization, x.data, False)
+    is_variable = isinstance(x, VariableTensor)
+    return TensorInfo(x.name, x.dtype.tflite, shape, open_axes, x.quantization, x.data, is_variable)
 
 
 def shaped(x: Tensor, *shape: Extent) -> Tensor:

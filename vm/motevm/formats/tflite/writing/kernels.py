@@ -9,7 +9,9 @@ from motevm.errors import require
 from motevm.isa import INT4, INT16, Tensor
 
 # For each type of the main operand, the operator version that brought it, if not the first.
+# A later mention of a type overrides an earlier one.
 _NUMBERS = "float32 int8:2 uint8 int32 int64"
+_PLAIN = "float32 int8 uint8 int16 int32 int64 bool complex64"
 _REALS = "float32 int8:2 uint8 int16:3"
 _ROWS = {
     "ABS": "float32 int8:2 int16:3",
@@ -19,15 +21,15 @@ _ROWS = {
     "AVERAGE_POOL_2D MAX_POOL_2D LOGISTIC RELU RELU6 RSQRT SOFTMAX TANH": _REALS,
     "BATCH_MATMUL": "float32 int8:2 int16:3",
     "BITWISE_XOR RIGHT_SHIFT RANGE": "int32",
-    "BROADCAST_TO": "float32:2 int8:3 uint8:2 int16:3 int32:2 int64:2 bool:2 complex64:2 float16:2",
-    "CAST": "float32 int8:3 uint8 int16 int32 int64 bool complex64 float16:5 uint32:2",
+    "BROADCAST_TO": f"{_PLAIN} int8:3 int16:3 float16 uint32 uint64",
+    "CAST": f"{_PLAIN} int8:3 float16:5 uint32:2",
     "COMPLEX_ABS IMAG REAL": "complex64",
-    "CONCATENATION": f"{_NUMBERS} int16:3 bool float16",
+    "CONCATENATION": f"{_NUMBERS} int16:3 bool float16 uint32:4",
     "CONV_2D": "float32 int8:3 uint8 int16:4",
     "DEPTHWISE_CONV_2D": "float32 int8:3 uint8 int16:5",
     "DEQUANTIZE": "int8:2 uint8 int16:3 float16:3",
     "DIV": "float32 int8 int32",
-    "DYNAMIC_UPDATE_SLICE": "float32 int8 uint8 int16:4 int32 int64 bool complex64 float16:3",
+    "DYNAMIC_UPDATE_SLICE": f"{_PLAIN} int16:4 float16:3",
     "ELU HARD_SWISH PRELU": "float32 int8",
     "EQUAL NOT_EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL": f"{_NUMBERS} bool",
     "EXP LOG SQRT": "float32 int8:2 int16:2",
@@ -46,12 +48,13 @@ _ROWS = {
     "QUANTIZE": "float32 int8 uint8 int16 int32",
     "REDUCE_PROD": "float32 int32 int64",
     "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR": "float32 int8:2 uint8 int16:4",
-    "SELECT_V2": "float32 int8 uint8 int16 int32 int64 bool complex64 float16",
-    "SLICE": f"{_NUMBERS} int16:4 bool complex64 float16 string:3",
+    "SELECT_V2": f"{_PLAIN} float16 uint32:2",
+    "SLICE": f"{_NUMBERS} int16:4 bool complex64 float16 string:3 uint32:6",
     "SQUARED_DIFFERENCE": "float32 int8:2",
-    "STRIDED_SLICE": f"{_NUMBERS} int16 bool:3 complex64 float16 string:5",
+    "STRIDED_SLICE": f"{_NUMBERS} int16 bool:3 complex64 float16 string:5 uint32:7",
     "SUB": "float32 int8:2 int16:5 int32 int64:4",
     "SUM": f"{_NUMBERS} int16",
+    "SVDF": "int8:3",
     "TRANSPOSE": f"{_NUMBERS} int16:5 bool:3 complex64 float16",
     "TRANSPOSE_CONV": "float32:3 int8:3 uint8:3 int16:3",
 }
@@ -83,6 +86,7 @@ _SHARED_TABLES = {
     "MAX_POOL_2D": "Pool2D",
     "MEAN": "Reducer",
     "SUM": "Reducer",
+    "SVDF": "SVDF",
 }
 
 
@@ -103,6 +107,7 @@ def version_of(
         return 1
     x, y, rank = inputs[_MAIN_OPERAND.get(kind, 0)], outputs[0], max(x.rank for x in inputs)
     require(has_kernel(kind, x), f"{kind} does not take {x.dtype.name}")
+    require(kind != "CAST" or has_kernel(kind, y), f"CAST does not give {y.dtype.name}")
     require(rank <= _MOST_AXES.get(kind, rank), f"{kind} does not take {rank} axes")
     dilation = max(options.get(f"dilation_{side}_factor", 1) for side in "hw")
     features = [
@@ -112,6 +117,7 @@ def version_of(
         (options.get("quantized_bias_type"), _WITH_BIAS_TYPE.get(kind, 1)),
         (options.get("keep_num_dims"), 5),
         (options.get("half_pixel_centers"), 3),
+        (kind == "BROADCAST_TO", 2),  # its first version was withdrawn
         (kind == "CAST", _VERSIONS["CAST"].get(y.dtype.name, 1)),
         (kind == "CONV_2D" and x.shape[3] != inputs[1].shape[3], 6),
         (kind == "DEPTHWISE_CONV_2D" and dilation > 1, 2),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,15 +17,28 @@ from motevm.formats.tflite.writing import compositions, extents
 from motevm.formats.tflite.writing.fitting import affine_of, labelled, scale_of
 from motevm.formats.tflite.writing.graph import Call, Graph, shaped, typed
 from motevm.formats.tflite.writing.kernels import version_of
-from motevm.isa import INT4, INT8, INT32, BinaryFunction, DType, Instruction, Op, State, Tensor
+from motevm.isa import (
+    INT4,
+    INT8,
+    INT32,
+    Array,
+    BinaryFunction,
+    DType,
+    Finish,
+    Instruction,
+    Op,
+    State,
+    Tensor,
+)
 from motevm.isa.base import map_contents
-from motevm.program import Emitter, idioms
+from motevm.program import Emitter, Program, idioms
 
 # A rule takes the writer, an operation whose operands are written, and a pattern for each result.
 # It may give a result another scale than the pattern's.
 Rule = Callable[..., Tensor | Sequence[Tensor]]
 RULES: dict[type[Op], Rule] = {}
 _Rule = TypeVar("_Rule", bound=Rule)
+_OPERATOR_BYTES = 256
 
 
 def rule(*kinds: type[Op]) -> Callable[[_Rule], _Rule]:
@@ -38,14 +52,14 @@ def rule(*kinds: type[Op]) -> Callable[[_Rule], _Rule]:
 class Writer(Emitter):
     """An emitter that writes what it is given at once, so that rules can build on each other."""
 
-    def __init__(self) -> None:
+    def __init__(self, program: Program) -> None:
         super().__init__()
         self.graphs: list[Graph] = []  # from the entry's to the innermost
         self.values: dict[Tensor, Tensor] = {}
         self.sources: dict[Tensor, Op] = {}
         self.were_int4: set[Tensor] = set()
         self.variables: dict[State, str] = {}
-        self.shared_states: set[State] = set()
+        self.state_uses = Counter(instruction.op.used_state for instruction in program.walk())
         self.blockers: dict[str, list[str]] = {}
         self._constants: dict[object, Tensor] = {}
         self._fresh: set[Tensor] = set()
@@ -65,7 +79,7 @@ class Writer(Emitter):
         """Write a region into the current graph, noting each instruction that has no equivalent."""
         self.values.update(zip(region.parameters, arguments, strict=True))
         outer = self.layer
-        for step in compositions.recognise(region):
+        for step in compositions.recognise(region, self.state_uses):
             self.layer = step.outputs[0].name if step.outputs else outer
             try:
                 with np.errstate(all="ignore"):
@@ -85,14 +99,20 @@ class Writer(Emitter):
 
     def _write(self, step: Instruction | compositions.Composition) -> tuple[Tensor, ...]:
         if isinstance(step, compositions.Composition):
-            inputs = [self.relabel(self.written(x), affine_of(x)) for x in step.inputs]
-            return (self.call(step.kind, inputs, self.pattern(step.outputs[0]), **step.options),)
+            inputs = [
+                x if x.data is not None else self.relabel(self.written(x), affine_of(x))
+                for x in step.inputs
+            ]
+            y = self.call(step.kind, inputs, self.pattern(step.outputs[0]), **step.options)
+            is_clamped = step.clamp != Finish()
+            return self.emit_all(isa.TypeCvt(y, y.dtype, finish=step.clamp)) if is_clamped else (y,)
         require(type(step.op) in RULES, "there is no such operator")
         op = map_contents(step.op, lambda x: self.written(x) if isinstance(x, Tensor) else x)
         produced = RULES[type(op)](self, op, *map(self.pattern, step.outputs))
         results = (produced,) if isinstance(produced, Tensor) else tuple(produced)
         for y in results:
-            self.sources.setdefault(y, op)
+            if y in self._fresh:
+                self.sources.setdefault(y, op)
         return results
 
     def _named(self, written: Tensor, y: Tensor) -> Tensor:
@@ -152,12 +172,18 @@ class Writer(Emitter):
         if like is x or x.data is not None:
             return like
         if (x, affine) not in known:
-            source = self.sources.get(x)
-            original = source.x if isinstance(source, isa.Reshape) else x
+            original = self.original(x)
             is_undone = (original.type, original.quantization) == (x.type, like.quantization)
             known[x, affine] = original if is_undone else self.copy(original, like)
-            self.sources.setdefault(known[x, affine], isa.Reshape(original, x.shape))
+            if not is_undone:
+                self.sources[known[x, affine]] = isa.Reshape(original, x.shape)
         return known[x, affine]
+
+    def original(self, x: Tensor) -> Tensor:
+        """x before it was given another shape or scale."""
+        while isinstance(source := self.sources.get(x), isa.Reshape):
+            x = source.x
+        return x
 
     def with_zero(self, x: Tensor, zero: int) -> Tensor:
         return self.relabel(x, Affine(scale_of(x), zero))
@@ -183,9 +209,14 @@ class Writer(Emitter):
         """As C casts: integers wrap, and a float must fit."""
         if x.dtype == dtype:
             return x
-        if x.data is not None and x.data.size * dtype.size <= x.data.nbytes + 256:
+        if x.data is not None and is_small(x.data, dtype):
             return isa.constant(x.data.astype(dtype.numpy), dtype, x.name)
         return self.call("CAST", [x], typed(x, dtype))
+
+
+def is_small(values: Array, dtype: DType) -> bool:
+    """Whether storing them in the other type takes less room than an operator to convert them."""
+    return values.size * dtype.size <= values.nbytes + _OPERATOR_BYTES
 
 
 def rename(x: Tensor, name: str) -> None:

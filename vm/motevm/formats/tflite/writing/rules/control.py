@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from motevm import isa
 from motevm.formats.tflite.writing.fitting import affine_of, labelled
-from motevm.formats.tflite.writing.graph import RESOURCE, Graph
+from motevm.formats.tflite.writing.graph import RESOURCE, Graph, distinct
 from motevm.formats.tflite.writing.writer import Writer, rule
 from motevm.isa import Region, State, Tensor, TensorType
 
@@ -79,6 +79,8 @@ def loop(w: Writer, op: isa.While, *outputs: Tensor) -> Sequence[Tensor]:
 
 def _handle(w: Writer, state: State) -> Tensor:
     known = w.graphs[-1].known
+    if state not in w.variables:
+        w.variables[state] = distinct(state.name or "state", set(w.variables.values()))
     if state not in known:
         like = Tensor(state.name, TensorType(RESOURCE, ()))
         known[state] = w.call("VAR_HANDLE", [], like, container="", shared_name=w.variables[state])

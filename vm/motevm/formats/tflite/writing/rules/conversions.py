@@ -14,7 +14,7 @@ from motevm.formats.tflite.writing.fitting import affine_of, holds, labelled, su
 from motevm.formats.tflite.writing.graph import typed
 from motevm.formats.tflite.writing.rules.clamps import clamp
 from motevm.formats.tflite.writing.rules.shifts import rescaled
-from motevm.formats.tflite.writing.writer import Writer, rule
+from motevm.formats.tflite.writing.writer import Writer, is_small, rule
 from motevm.isa import (
     FLOAT16,
     FLOAT32,
@@ -44,6 +44,8 @@ _REQUANTIZED = {
 
 @rule(isa.TypeCvt)
 def convert(w: Writer, op: isa.TypeCvt, y: Tensor) -> Tensor:
+    if op.x.data is not None and is_small(op.x.data, y.dtype):
+        return w.constant(op.compute(Machine()), y.dtype)
     if op.scale is not None:
         scale = float(np.float32(op.scale))
         return _dequantize(w, op, scale, y) if y.dtype == FLOAT32 else _quantize(w, op, scale, y)

@@ -15,11 +15,9 @@ from motevm.isa import Tensor
 
 @rule(isa.Extern)
 def custom(w: Writer, op: isa.Extern, *outputs: Tensor) -> Sequence[Tensor]:
-    require(":" not in op.name, f"{op.name} is not a TFLite custom operator")
-    require(
-        op.state not in w.shared_states,
-        f"{op.name} shares its state, and each custom operator keeps its own",
-    )
+    require(":" not in op.name, "it is not a TFLite custom operator")
+    is_private = not op.state or w.state_uses[op.state] == 1
+    require(is_private, "it shares its state, and each custom operator keeps its own")
     pairs = zip(op.scales or repeat(0), op.zero_points or repeat(0), strict=False)
     affines = (Affine(scale, zero) if scale else None for scale, zero in pairs)
     inputs = [w.relabel(x, next(affines)) for x in op.inputs]

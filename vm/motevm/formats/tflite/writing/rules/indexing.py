@@ -134,10 +134,7 @@ def _flattened(w: Writer, op: isa.IndexingMultiAxis | isa.SetIndexingMultiAxis) 
 def _may_be_negative(w: Writer, index: Tensor) -> bool:
     if index.data is not None:
         return bool((index.data < 0).any())
-    source = w.sources.get(index)
-    if isinstance(source, isa.Reshape):
-        return _may_be_negative(w, source.x)
-    return not isinstance(source, isa.ArgSort)
+    return not isinstance(w.sources.get(w.original(index)), isa.ArgSort)
 
 
 @rule(isa.IndexingMultiAxis)

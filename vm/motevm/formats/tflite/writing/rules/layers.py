@@ -163,10 +163,10 @@ def _stored_weights(
 
 
 def _in_uint8(w: Writer, op: Layer, y: Tensor) -> Tensor:
-    source = w.sources.get(op.x)
+    source = w.sources.get(w.original(op.x))
     x = w.emit(isa.TypeCvt(op.x, UINT8, finish=Finish(zero_point=128)))
     if isinstance(source, isa.TypeCvt) and source == _to_int8(source.x):
-        x = w.relabel(source.x, fitting.affine_of(x))
+        x = w.relabel(w.reshape(source.x, *x.shape), fitting.affine_of(x))
     low, high = (limit + 128 for limit in op.finish.limits(INT8))
     like = labelled(typed(y, UINT8), Affine(scale_of(y), op.finish.zero_point + 128))
     return w.emit(_to_int8(multiply(w, replace(op, x=x, finish=Finish(low=low, high=high)), like)))
@@ -186,8 +186,8 @@ def _real_sums(w: Writer, op: Layer, values: Array | None) -> Tensor:
     else:
         weights = isa.constant(values, FLOAT32, op.weights.name)
     x = w.emit(isa.TypeCvt(op.x, FLOAT32, op.x_zero, 1.0))
-    plain = {"bias": None, "x_zero": 0, "dtype": None, "finish": Finish()}
-    return w.emit(replace(op, x=x, weights=weights, **(fields | plain)))
+    fields |= {"x_zero": 0, "bias": None, "dtype": None, "finish": Finish()}
+    return w.emit(replace(op, x=x, weights=weights, **fields))
 
 
 def _through_reals(w: Writer, op: Layer, y: Tensor) -> Tensor:

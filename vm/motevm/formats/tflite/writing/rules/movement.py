@@ -21,8 +21,7 @@ def reshape(w: Writer, op: isa.Reshape, y: Tensor) -> Tensor:
     affine = affine_of(y) or affine_of(op.x)
     if op.x.shape == y.shape:
         return w.relabel(op.x, affine)
-    source = w.sources.get(op.x)
-    return w.copy(source.x if isinstance(source, isa.Reshape) else op.x, labelled(y, affine))
+    return w.copy(w.original(op.x), labelled(y, affine))
 
 
 @rule(isa.Dimshuffle)
