@@ -128,7 +128,7 @@ class Importer:
         self.emitter.layer = operator.layer
         values = [self._value(info, scope) if info else None for info in operator.inputs]
         outputs = operator.outputs
-        if not converter.takes_uint8:
+        if not (converter.takes_uint8 or _only_relabels(operator)):
             values = [value and self._as_signed(value) for value in values]
             outputs = tuple(map(_declared_signed, outputs))
         with np.errstate(all="ignore"):
@@ -172,6 +172,12 @@ def blank_state(name: str, like: Tensor | TensorInfo, shape: Shape) -> State:
     TensorType(like.dtype, sizes)  # refuses an absurd size before anything is allocated
     values = np.full(sizes, scales.zero_of(like))
     return State(name, isa.constant(values, like.dtype, name, like.quantization))
+
+
+def _only_relabels(operator: Operator) -> bool:
+    """A RESHAPE copies stored values, so one of its sides may have a scale that the other lacks."""
+    sides = (*operator.inputs[:1], *operator.outputs)
+    return operator.kind == "RESHAPE" and not all(x and x.quantization for x in sides)
 
 
 def _declared_signed(info: TensorInfo) -> TensorInfo:
