@@ -77,8 +77,10 @@ size_t port_sector_bytes(const uint8_t *address) {
 }
 
 static void unlock_flash(uint32_t operation) {
-    FLASH_KEYR = 0x45670123;
-    FLASH_KEYR = 0xCDEF89AB;
+    if (FLASH_CR >> LOCK_BIT) {
+        FLASH_KEYR = 0x45670123;
+        FLASH_KEYR = 0xCDEF89AB;
+    }
     FLASH_SR = FLASH_FLAGS;
     FLASH_CR = PSIZE_32 | operation;
 }

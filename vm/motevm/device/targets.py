@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ class Board:
     flags: str = ""  # for the compiler, after the target's
     own_folder: Path | None = None  # of a board that we do not ship
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.own_folder or abi.source_folder("firmware") / "boards" / self.name
 
