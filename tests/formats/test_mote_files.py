@@ -115,7 +115,7 @@ def zeros(count, copies):
         (slicing([{"start": 4}], extents=[compound("FLOORDIV", 1, 0)]), "divided by zero"),
         (slicing([{"start": 60}], extents=squarings({"high": 9})), "an extent is too large"),
         (slicing([{"start": 60}], extents=squarings({})), "an extent is too large"),
-        (zeros(2**27, 3), "zero weights take more than the limit"),
+        (zeros(2**27, 3), "without holding them take more than the limit"),
         ({**zeros(8, 1), "weights": [{"dtype": "INT8", "count": 2**29}]}, "0 bytes do not hold"),
         ({**zeros(8, 1), "weights": zeros(9, 1)["weights"]}, "but holds 9 elements"),
         ({**slicing([]), "version": 2}, "format version 2, which is newer .* upgrade motevm"),

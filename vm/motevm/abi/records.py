@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from motevm.abi.headers import declarations
+from motevm.errors import MoteError
 
 Fields: TypeAlias = Mapping[str, Any]
 
@@ -68,7 +69,12 @@ def pack(layout: str, fields: Fields, resolve: Callable[[Any], int] = int) -> by
                 number = float(np.float32(number))
         elif code == "<I" and number < 0:
             code = "<i"
-        struct.pack_into(code, record, offset, number)
+        try:
+            struct.pack_into(code, record, offset, number)
+        except struct.error:
+            raise MoteError(
+                f"the model needs the number {number:,}, which is beyond a field of {layout}"
+            ) from None
     return bytes(record)
 
 

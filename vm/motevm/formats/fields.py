@@ -1,23 +1,18 @@
-"""What .mote and .masm share: the fields of instructions and their parts, and limits on files."""
+"""What .mote and .masm share: the fields of instructions and their parts, and the version."""
 
 from __future__ import annotations
 
 import dataclasses
-import math
 from dataclasses import dataclass
 from functools import cache, reduce
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
-from motevm.errors import require
+from motevm.errors import MoteError
 from motevm.isa import Extent, Tensor
-from motevm.isa.extents import FUNCTIONS, Compound, Symbolic, bounds
+from motevm.isa.extents import FUNCTIONS, IntricateError, Symbolic, bounds
 
-# The constants that one file may describe without holding them, such as zeros.
-MOST_IMPLIED_BYTES = 2**28
-_MOST_FACTORS = 1024
-_MOST_BOUND = 2**512
-_TOO_LARGE = "an extent is too large an expression"
+_LARGEST_NUMBER = 2**512
 
 
 @dataclass(frozen=True)
@@ -54,23 +49,15 @@ def combine(function: str, arguments: list[Extent]) -> Extent:
 
     def step(a: Extent, b: Extent) -> Extent:
         result = FUNCTIONS[function](a, b)
-        known = [abs(bound) for bound in bounds(result) if abs(bound) != math.inf]
-        require(
-            _factors(result) <= _MOST_FACTORS and max(known, default=0) <= _MOST_BOUND,
-            _TOO_LARGE,
-        )
+        if bounds(result)[0] > _LARGEST_NUMBER or bounds(result)[1] < -_LARGEST_NUMBER:
+            raise IntricateError("it is beyond any size")
         return result
 
-    if function == "mul":
-        require(math.prod(map(_terms, arguments)) <= _MOST_FACTORS, _TOO_LARGE)
     return reduce(step, arguments)
 
 
-def _terms(extent: Extent) -> int:
-    return len(extent.arguments) if isinstance(extent, Compound) and extent.function == "add" else 1
-
-
-def _factors(extent: Extent) -> int:
-    if isinstance(extent, Compound) and extent.function in ("add", "mul"):
-        return sum(map(_factors, extent.arguments))
-    return 1 + abs(extent).bit_length() // 8 if isinstance(extent, int) else 1
+def newer(version: int, known: int) -> MoteError:
+    return MoteError(
+        f"it has format version {version}, which is newer than the {known} that this motevm reads:"
+        " upgrade motevm"
+    )

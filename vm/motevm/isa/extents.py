@@ -13,15 +13,27 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from motevm.errors import MoteError
+from motevm.limits import MAX_EXTENT_DEPTH, MAX_EXTENT_FACTORS
 
 if TYPE_CHECKING:
     from motevm.isa.tensors import Tensor
 
 Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-math.inf, math.inf)
+_LONGEST_TEXT = 200
+_DEEPEST_PROOF = 32
+_LARGEST_BOUND = 2**512  # far enough below the largest float to be added to an infinite bound
+
+
+class IntricateError(MoteError):
+    """Without a limit, a few squarings would fill the memory."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(f"an extent is too large an expression: {detail}")
 
 
 class Symbolic:
@@ -44,6 +56,7 @@ class Symbolic:
 
     def __mul__(self, other: Extent) -> Extent:
         terms: Terms = {}
+        _require_few(len(_terms(self)) * len(_terms(other)))
         for left, a in _terms(self).items():
             for right, b in _terms(other).items():
                 factors = tuple(sorted(left + right, key=lambda atom: atom.digest))
@@ -127,40 +140,64 @@ class Compound(Symbolic):
     function: str
     arguments: tuple[Extent, ...]
 
+    def __init__(self, function: str, arguments: tuple[Extent, ...]) -> None:
+        self.function, self.arguments = function, arguments
+        self.depth: int = 1 + max(a.depth if isinstance(a, Compound) else 0 for a in arguments)
+        if self.depth > MAX_EXTENT_DEPTH:
+            raise IntricateError(f"it nests deeper than the limit of {MAX_EXTENT_DEPTH}")
+        self.leaves: tuple[Dim | Scalar, ...] = tuple(leaves(*arguments))
+
     @cached_property
     def digest(self) -> int:
         parts = [a if isinstance(a, int) else f"#{a.digest}" for a in self.arguments]
         return zlib.crc32(f"{self.function}{parts}".encode())
 
-    @cached_property
-    def depth(self) -> int:
-        return 1 + max(a.depth if isinstance(a, Compound) else 0 for a in self.arguments)
-
     def __hash__(self) -> int:
         return self.digest
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Compound)
-            and (self.digest, self.function) == (other.digest, other.function)
-            and self.arguments == other.arguments
-        )
+        """Visits each pair once, though shared arguments make countless paths to it."""
+        pending: list[tuple[object, object]] = [(self, other)]
+        seen = set()
+        while pending:
+            a, b = pending.pop()
+            if not (isinstance(a, Compound) and isinstance(b, Compound)):
+                if isinstance(a, Compound) or isinstance(b, Compound) or a != b:
+                    return False
+            elif a is not b and (id(a), id(b)) not in seen:
+                if a._outline != b._outline:
+                    return False
+                seen.add((id(a), id(b)))
+                pending += zip(a.arguments, b.arguments, strict=True)
+        return True
+
+    @property
+    def _outline(self) -> tuple[int, str, int]:
+        return self.digest, self.function, len(self.arguments)
 
     def __repr__(self) -> str:
-        return self._text
-
-    @cached_property
-    def _text(self) -> str:
         """Cut short, because spelling out shared arguments multiplies the length at each level."""
-        parts = [(a.name or str(a)) if isinstance(a, Dim) else repr(a) for a in self.arguments]
-        sign = {"add": " + ", "mul": " * ", "floordiv": " // "}.get(self.function)
-        text = f"({sign.join(parts)})" if sign else f"{self.function}({', '.join(parts)})"
-        return text if len(text) <= 200 else f"{text[:200]}..."
+        text = "".join(islice(_spelling(self), _LONGEST_TEXT + 1))
+        return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}..."
+
+
+def _spelling(extent: Extent) -> Iterator[str]:
+    if not isinstance(extent, Compound):
+        yield (extent.name or str(extent)) if isinstance(extent, Dim) else repr(extent)
+        return
+    sign = {"add": " + ", "mul": " * ", "floordiv": " // "}.get(extent.function)
+    yield "(" if sign else f"{extent.function}("
+    for position, argument in enumerate(extent.arguments):
+        if position:
+            yield sign or ", "
+        yield from _spelling(argument)
+    yield ")"
 
 
 class _Call(Compound):
     def __init__(self, function: str, a: Extent, b: Extent, limits: Bounds) -> None:
-        self.function, self.arguments, self._limits = function, (a, b), limits
+        super().__init__(function, (a, b))
+        self._limits = limits
 
     @property
     def bounds(self) -> Bounds:
@@ -169,15 +206,14 @@ class _Call(Compound):
 
 class _Polynomial(Compound):
     def __init__(self, terms: Terms) -> None:
+        _require_few(sum(len(atoms) + c.bit_length() // 8 for atoms, c in terms.items()))
         order = sorted(terms, key=lambda factors: (not factors, [f.digest for f in factors]))
         self.terms = {factors: terms[factors] for factors in order}
         if len(order) > 1:
-            self.function = "add"
-            self.arguments = tuple(_polynomial({factors: terms[factors]}) for factors in order)
+            super().__init__("add", tuple(_polynomial({f: terms[f]}) for f in order))
         else:
             coefficient = terms[order[0]]
-            self.function = "mul"
-            self.arguments = order[0] + ((coefficient,) if coefficient != 1 else ())
+            super().__init__("mul", order[0] + ((coefficient,) if coefficient != 1 else ()))
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -189,13 +225,24 @@ class _Polynomial(Compound):
 
 def _multiply_bounds(a: Bounds, b: Bounds) -> Bounds:
     corners = [x * y if x and y else 0 for x in a for y in b]
+    if any(_LARGEST_BOUND < abs(corner) < math.inf for corner in corners):
+        raise IntricateError("its bounds are beyond any size")
     return min(corners), max(corners)
+
+
+def _require_few(factors: int) -> None:
+    if factors > MAX_EXTENT_FACTORS:
+        raise IntricateError(f"it has more factors than the limit of {MAX_EXTENT_FACTORS:,}")
 
 
 def _terms(extent: Extent) -> Terms:
     if isinstance(extent, _Polynomial):
         return dict(extent.terms)
-    return {(extent,): 1} if isinstance(extent, Symbolic) else {(): operator.index(extent)}
+    if isinstance(extent, Symbolic):
+        return {(extent,): 1}
+    if abs(number := operator.index(extent)) > _LARGEST_BOUND:
+        raise IntricateError("a number in it is beyond any size")
+    return {(): number}
 
 
 def _polynomial(terms: Terms) -> Extent:
@@ -253,12 +300,19 @@ def bounds(extent: Extent) -> Bounds:
 
 def at_most(a: Extent, b: Extent) -> bool:
     """Whether a <= b is certain."""
-    if bounds(a)[1] <= bounds(b)[0] or bounds(a - b)[1] <= 0:
-        return True
-    if isinstance(a, _Call) and a.function in ("min", "max"):
-        some = any if a.function == "min" else all
-        return some(at_most(argument, b) for argument in a.arguments)
-    return False
+    answers: dict[Extent, bool] = {}
+
+    def holds(x: Extent, depth: int) -> bool:
+        if bounds(x)[1] <= bounds(b)[0] or bounds(x - b)[1] <= 0:
+            return True
+        if not isinstance(x, _Call) or x.function not in ("min", "max") or depth > _DEEPEST_PROOF:
+            return False
+        if x not in answers:
+            some = any if x.function == "min" else all
+            answers[x] = some(holds(argument, depth + 1) for argument in x.arguments)
+        return answers[x]
+
+    return holds(a, 0)
 
 
 def minimum(a: Extent, b: Extent) -> Extent:
@@ -296,31 +350,45 @@ FUNCTIONS: dict[str, Callable[[Extent, Extent], Extent]] = {
 }
 
 
-def substitute(extent: Extent, replace: Callable[[Dim | Scalar], Extent]) -> Extent:
-    """Rebuild an extent with each of its axes and scalars replaced."""
-    done: dict[Extent, Extent] = {}
+def inner_first(extent: Extent, is_done: Callable[[Compound], bool]) -> Iterator[Compound]:
+    """The compounds in an extent, each after its arguments, without recursion however deep it is.
 
-    def visit(node: Extent) -> Extent:
-        if isinstance(node, Dim | Scalar):
-            return replace(node)
-        if isinstance(node, Compound) and node not in done:
-            done[node] = reduce(FUNCTIONS[node.function], map(visit, node.arguments))
-        return done.get(node, node)
+    The caller deals with each before it asks for the next, so that `is_done` then holds.
+    """
+    pending = [(extent, False)]
+    while pending:
+        node, is_opened = pending.pop()
+        if isinstance(node, Compound) and is_opened:
+            yield node
+        elif isinstance(node, Compound) and not is_done(node):
+            pending += [(node, True), *((argument, False) for argument in node.arguments[::-1])]
 
-    return visit(extent)
+
+def substitute(
+    extent: Extent,
+    replace: Callable[[Dim | Scalar], Extent],
+    done: dict[Extent, Extent] | None = None,
+) -> Extent:
+    """Rebuild an extent with each of its axes and scalars replaced. Calls may share `done`."""
+    rebuilt = {} if done is None else done
+
+    def value(node: Extent) -> Extent:
+        return replace(node) if isinstance(node, Dim | Scalar) else rebuilt.get(node, node)
+
+    for node in inner_first(extent, rebuilt.__contains__):
+        rebuilt[node] = reduce(FUNCTIONS[node.function], map(value, node.arguments))
+    return value(extent)
 
 
 def leaves(*extents: Extent) -> Iterator[Dim | Scalar]:
     """The axes and scalars that the extents depend on, each once."""
-    pending, seen = list(reversed(extents)), set()
-    while pending:
-        node = pending.pop()
-        if node not in seen:
-            seen.add(node)
-            if isinstance(node, Dim | Scalar):
-                yield node
-            elif isinstance(node, Compound):
-                pending += reversed(node.arguments)
+    found: list[Dim | Scalar] = []
+    for extent in extents:
+        if isinstance(extent, Compound):
+            found += extent.leaves
+        elif isinstance(extent, Dim | Scalar):
+            found.append(extent)
+    return iter(dict.fromkeys(found))
 
 
 def largest(extent: Extent) -> int:

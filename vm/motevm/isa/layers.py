@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial, reduce
 
 import numpy as np
 
@@ -32,6 +33,7 @@ from motevm.isa.extents import Extent, Shape, ceil_divide, maximum, static
 from motevm.isa.machine import Machine
 from motevm.isa.rescale import Finish, require_zero_point
 from motevm.isa.tensors import Tensor, TensorType
+from motevm.limits import MAX_TENSOR_BYTES
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,27 @@ class Window:
 
     def output_size(self, x: Tensor, kernel: tuple[int, ...]) -> Shape:
         require(len(kernel) == 2 and min(kernel) > 0, f"kernel size {kernel} must be positive")
+        require(max(kernel) <= MAX_TENSOR_BYTES, f"kernel size {kernel} is beyond any tensor's")
         return tuple(self.place(axis, x.shape[axis + 1], kernel[axis])[1] for axis in (0, 1))
 
-    def taps(self, x: Array, kernel: tuple[int, ...], fill: float) -> Iterator[Array]:
-        """For each kernel position in row-major order, the input under it at every output."""
-        padding, picks = [(0, 0)] * 4, []
-        for axis, (stride, dilation) in enumerate(zip(self.stride, self.dilation, strict=True)):
-            before, outputs = static(self.place(axis, x.shape[axis + 1], kernel[axis]))
-            starts = range(0, kernel[axis] * dilation, dilation)
-            after = starts[-1] + outputs * stride - before - x.shape[axis + 1]
-            padding[axis + 1] = (before, max(after, 0))
-            picks.append([slice(start, start + outputs * stride, stride) for start in starts])
-        padded = np.pad(x, padding, constant_values=fill)
-        return (padded[:, rows, columns] for rows in picks[0] for columns in picks[1])
+    def picks(self, axis: int, size: int, kernel: int, every: bool = True) -> Iterator[Array]:
+        """For each kernel position on an axis, the index under it at every output, or -1.
+
+        Unless `every` one is wanted, those that lie far out in the padding are left out.
+        """
+        before, outputs = static(self.place(axis, size, kernel))
+        stride, dilation, taps = self.stride[axis], self.dilation[axis], range(kernel)
+        if not every:
+            first = min(max(before - outputs * stride, 0) // dilation, kernel - 1)
+            taps = taps[first : (before + size) // dilation + 1]
+        for tap in taps:
+            at = np.arange(outputs) * stride + tap * dilation - before
+            yield np.where((at >= 0) & (at < size), at, -1)
+
+
+def _with_padding(x: Array, fill: float) -> Array:
+    """A last row and column, which stand for all the padding, however wide it is."""
+    return np.pad(x, [(0, 0), (0, 1), (0, 1), (0, 0)], constant_values=fill)
 
 
 class Weighted:
@@ -175,11 +185,11 @@ class Conv(Weighted, Op):
         return TensorType(self.result_dtype(channels), (self.x.shape[0], *size, channels))
 
     def compute(self, m: Machine) -> Array:
-        taps = self.window.taps(self.centred(m), self.kernel, 0)
-        places = np.ndindex(*self.kernel)
+        x, (height, width) = _with_padding(self.centred(m), 0), m[self.x].shape[1:3]
         terms = (
-            _grouped_product(tap, self.weights.array[:, row, column])
-            for tap, (row, column) in zip(taps, places, strict=True)
+            _grouped_product(x[:, rows[:, None], columns], self.weights.array[:, row, column])
+            for row, rows in enumerate(self.window.picks(0, height, self.kernel[0]))
+            for column, columns in enumerate(self.window.picks(1, width, self.kernel[1]))
         )
         return self.complete(np.asarray(sum(terms)))
 
@@ -232,15 +242,17 @@ class TransposedConv(Weighted, Op):
         return TensorType(self.result_dtype(channels), (self.x.shape[0], *self.size, channels))
 
     def compute(self, m: Machine) -> Array:
-        x, weights, (height, width) = self.centred(m), self.weights.array, m.shape(self.size)
-        (down, across), (top, left) = self.stride, self.crop
-        tall = max(x.shape[1] * down + weights.shape[1], top + height)
-        wide = max(x.shape[2] * across + weights.shape[2], left + width)
-        sums = np.zeros((len(x), tall, wide, len(weights)))
-        for row, column in np.ndindex(*weights.shape[1:3]):
-            reached = sums[:, row::down, column::across][:, : x.shape[1], : x.shape[2]]
-            reached += _grouped_product(x, weights[:, row, column])
-        return self.complete(sums[:, top : top + height, left : left + width])
+        x, weights, size = self.centred(m), self.weights.array, m.shape(self.size)
+        sums = np.zeros(m.shape((len(x), *size, len(weights))))
+        for tap in np.ndindex(*weights.shape[1:3]):
+            rows, columns = (
+                np.arange(x.shape[axis + 1]) * self.stride[axis] + tap[axis] - self.crop[axis]
+                for axis in (0, 1)
+            )
+            down, across = (rows >= 0) & (rows < size[0]), (columns >= 0) & (columns < size[1])
+            products = _grouped_product(x[:, down][:, :, across], weights[:, *tap])
+            sums[:, rows[down, None], columns[across]] += products
+        return self.complete(sums)
 
 
 @dataclass(frozen=True)
@@ -307,13 +319,17 @@ class Pool(Op):
         x, dtype = m[self.x].astype(np.float64), self.x.dtype
         if self.function is Pooling.MAX:
             least = -np.inf if dtype == FLOAT32 else dtype.limits[0]
-            taps = self.window.taps(x, self.kernel, least)
-            best = next(taps)
-            for tap in taps:
-                best = np.maximum(best, tap)
-            return self.finish(best, dtype)
-        total = np.asarray(sum(self.window.taps(x, self.kernel, 0)))
-        count = np.maximum(sum(self.window.taps(np.ones_like(x[..., :1]), self.kernel, 0)), 1)
+            return self.finish(self._folded(np.maximum, x, least), dtype)
+        total = self._folded(np.add, x, 0)
+        count = np.maximum(self._folded(np.add, np.ones_like(x[..., :1]), 0), 1)
         if dtype == FLOAT32:
             return self.finish(total / count, dtype)
         return self.finish(np.sign(total) * ((np.abs(total) + count // 2) // count), dtype)
+
+    def _folded(self, fold: np.ufunc, x: Array, fill: float) -> Array:
+        """One axis at a time, so that a large window costs its sides and not its area."""
+        y = _with_padding(x, fill)
+        for axis, kernel in enumerate(self.kernel):
+            picks = self.window.picks(axis, x.shape[axis + 1], kernel, every=False)
+            y = reduce(fold, map(partial(y.take, axis=axis + 1), picks))
+        return y

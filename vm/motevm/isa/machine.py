@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from motevm.isa.base import Instruction, Op, Region
 from motevm.isa.dtypes import Array
 from motevm.isa.extents import Dim, Extent, Scalar, Shape, substitute
 from motevm.isa.tensors import State, Tensor
+from motevm.limits import MAX_TENSOR_BYTES
 
 INSTRUCTION_LIMIT = 1_000_000
 
@@ -36,7 +38,12 @@ class Machine:
         return size
 
     def shape(self, shape: Shape) -> tuple[int, ...]:
-        return tuple(map(self.extent, shape))
+        sizes = tuple(map(self.extent, shape))
+        if min(sizes, default=0) < 0:
+            raise MoteError(f"shape {sizes} has a negative extent")
+        if math.prod(filter(None, sizes)) > MAX_TENSOR_BYTES:
+            raise MoteError(f"shape {sizes} is beyond the limit of {MAX_TENSOR_BYTES:,} bytes")
+        return sizes
 
     def _leaf(self, leaf: Dim | Scalar) -> int:
         if isinstance(leaf, Dim):
@@ -47,8 +54,11 @@ class Machine:
         for a, b in op.equalities():
             if self.extent(a) != self.extent(b):
                 raise MoteError(f"sizes {self.extent(a)} and {self.extent(b)} must be equal")
-        with np.errstate(all="ignore"):
-            return [np.asarray(result) for result in op.evaluate(self)]
+        try:
+            with np.errstate(all="ignore"):
+                return [np.asarray(result) for result in op.evaluate(self)]
+        except MemoryError:
+            raise MoteError("there is not enough memory to emulate it") from None
 
     def run(self, region: Region, arguments: Sequence[Array]) -> list[Array]:
         self.values.update(zip(region.parameters, arguments, strict=True))

@@ -36,7 +36,7 @@ class Reshape(Op):
         yield self.x.count, product(self.shape)
 
     def compute(self, m: Machine) -> Array:
-        return m[self.x].reshape(_sizes(m, self.shape))
+        return m[self.x].reshape(m.shape(self.shape))
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class BroadCast(Op):
         return broadcast_equalities(self.shape, self.x.shape)
 
     def compute(self, m: Machine) -> Array:
-        return np.broadcast_to(m[self.x], _sizes(m, self.shape))
+        return np.broadcast_to(m[self.x], m.shape(self.shape))
 
 
 @dataclass(frozen=True)
@@ -115,9 +115,3 @@ class ShapeOf(Op):
 
     def compute(self, m: Machine) -> Array:
         return np.array(m.shape(self.x.shape), np.int32)
-
-
-def _sizes(m: Machine, shape: Shape) -> tuple[int, ...]:
-    sizes = m.shape(shape)
-    require(min(sizes, default=0) >= 0, f"shape {sizes} has a negative extent")
-    return sizes

@@ -11,9 +11,7 @@ import numpy.typing as npt
 from motevm.errors import MoteError, require
 from motevm.isa.dtypes import INT4, Array, DType, as_dtype
 from motevm.isa.extents import Extent, Shape, bounds, product, show_shape
-
-MAX_RANK = 6
-MAX_TENSOR_BYTES = 2**30 - 1
+from motevm.limits import MAX_RANK, MAX_TENSOR_BYTES
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeGuard
 
 import numpy.typing as npt
 
 from motevm import isa
-from motevm.errors import MoteError, require
+from motevm.errors import require
 from motevm.isa import (
     Array,
     DType,
     Extent,
     Instruction,
-    Machine,
     Op,
     Quantization,
     Region,
@@ -25,21 +25,26 @@ from motevm.isa import (
 from motevm.isa.base import result_types
 from motevm.isa.dtypes import INDICES
 from motevm.isa.extents import Symbolic, is_static, static
+from motevm.limits import MAX_LISTED_EXTENTS, Budget
+from motevm.program.evaluation import WORKING_BYTES, MeteredMachine, evaluation_bytes, place_of
 from motevm.program.known_values import KnownValues
 
 # Folding may grow a constant by this much. Beyond it, flash is dearer than the instruction.
 _FREE_BYTES = 256
-_MOST_EVALUATED_BYTES = 2**28
 
 
 class Emitter:
     """With `fold=False` it emits exactly the instructions that it is given."""
 
-    def __init__(self, fold: bool = True) -> None:
+    def __init__(self, fold: bool = True, budget: Budget | None = None) -> None:
+        self.budget = budget or Budget.unlimited()
         self.layer = "t"
         self.instructions: list[Instruction] = []
         self._fold = fold
         self._producers: dict[Tensor, Op] = {}
+        self._originals: dict[Tensor, Tensor] = {}  # of aliases
+        self._paid: set[tuple[int, int]] = set()
+        self._machine = MeteredMachine(self.budget)
         self._unlabelled: set[Tensor] = set()
         self._foldable: set[Tensor] = set()
         self._known = KnownValues()
@@ -58,7 +63,18 @@ class Emitter:
     def constant(self, values: npt.ArrayLike, dtype: DType | None = None) -> Tensor:
         tensor = isa.constant(values, dtype, self._name())
         self._unlabelled.add(tensor)
+        return self.paid_for(tensor)
+
+    def paid_for(self, tensor: Tensor) -> Tensor:
+        """Charge the budget for a constant's elements, once however many tensors share them."""
+        if tensor.data is not None and (place := place_of(tensor.data)) not in self._paid:
+            self._paid.add(place)
+            self.budget.bytes.spend(tensor.data.nbytes)
         return tensor
+
+    def expect(self, elements: int) -> None:
+        """Refuse a constant that is too large, before NumPy works it out in 64 bits."""
+        self.budget.bytes.expect(WORKING_BYTES * elements)
 
     def emit(self, op: Op) -> Tensor:
         (output,) = self.emit_all(op)
@@ -66,8 +82,15 @@ class Emitter:
 
     def emit_all(self, op: Op) -> tuple[Tensor, ...]:
         types = result_types(op)
-        if self._fold and _is_worth_folding(op, types):
-            return (self.constant(Machine().evaluate(op)[0], types[0].dtype),)
+        self.budget.steps.spend(1)
+        for operand in op.operands:
+            self.paid_for(operand)
+        if (
+            self._fold
+            and _is_worth_folding(op, types)
+            and self.budget.bytes.can_spare(evaluation_bytes(op, types))
+        ):
+            return (self.constant(self._machine.evaluate(op)[0], types[0].dtype),)
         outputs = tuple(Tensor(self._name(), kind) for kind in types)
         if len(outputs) == 1 and (values := self._known.follow(op, outputs[0])) is not None:
             low, high = types[0].dtype.limits
@@ -75,6 +98,8 @@ class Emitter:
                 return (self.constant(values, types[0].dtype),)
         self.instructions.append(Instruction(op, outputs))
         self._producers.update(dict.fromkeys(outputs, op))
+        if _is_alias(op):
+            self._originals[outputs[0]] = self._originals.get(op.x, op.x)
         self._unlabelled.update(outputs)
         if all(x.data is not None or x in self._foldable for x in op.operands) and _is_pure(op):
             self._foldable.update(outputs)
@@ -115,41 +140,33 @@ class Emitter:
 
     def producer(self, tensor: Tensor) -> Op | None:
         """The operation behind a tensor, looking through aliases."""
-        op = self._producers.get(tensor)
-        while isinstance(op, isa.Reshape) and op.shape == op.x.shape:
-            op = self._producers.get(op.x)
-        return op
+        return self._producers.get(self._originals.get(tensor, tensor))
 
     def sole_producer(self, tensor: Tensor) -> Op | None:
         """The operation behind a tensor that has one user, who may therefore absorb it."""
-        op = None if tensor in self.shared else self._producers.get(tensor)
-        if isinstance(op, isa.Reshape) and op.shape == op.x.shape:
-            return self.sole_producer(op.x)
+        while _is_alias(op := None if tensor in self.shared else self._producers.get(tensor)):
+            tensor = op.x
         return op
 
     def extents(self, tensor: Tensor) -> list[Extent]:
         """The elements of an integer tensor, as numbers or as expressions to use in fields."""
         if tensor.data is None:
             require(tensor.dtype in INDICES, f"{tensor} must be int32 or int64 to index or size")
+        require(
+            not isinstance(tensor.count, int) or tensor.count <= MAX_LISTED_EXTENTS,
+            f"{tensor} lists more sizes or indices than the limit of {MAX_LISTED_EXTENTS:,}",
+        )
         return list(self._known[tensor].flat)
 
     def value(self, tensor: Tensor) -> Array | None:
         """The elements of a tensor that is constant, even if it was too large to fold."""
         if tensor not in self._foldable:
             return tensor.data
-        machine, pending = Machine(), [tensor]
-        while pending:
-            op = self._producers[pending[-1]]
-            if needed := [x for x in op.operands if x.data is None and x not in machine.values]:
-                pending.append(needed[0])
-            elif (
-                math.prod(static(pending[-1].shape)) * pending[-1].dtype.size
-                > _MOST_EVALUATED_BYTES
-            ):
-                raise MoteError(f"{pending[-1]} is too large to evaluate at compile time")
-            else:
-                machine.values[pending.pop()] = machine.evaluate(op)[0]
-        return machine[tensor]
+        return self._machine.value(tensor, self._producers)
+
+
+def _is_alias(op: Op | None) -> TypeGuard[isa.Reshape]:
+    return isinstance(op, isa.Reshape) and op.shape == op.x.shape
 
 
 def _is_pure(op: Op) -> bool:

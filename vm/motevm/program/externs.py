@@ -14,7 +14,7 @@ from motevm.isa import UINT8, Extern, Instruction, Op, Quantization, Result, Sta
 from motevm.isa.custom import Node, Operator, Plan, Spec, blaming, find_operator
 from motevm.isa.dtypes import as_dtype
 from motevm.isa.extents import Symbolic, bounds
-from motevm.isa.tensors import MAX_TENSOR_BYTES
+from motevm.limits import MAX_TENSOR_BYTES
 from motevm.program.program import Program
 from motevm.program.rewrite import rewrite
 

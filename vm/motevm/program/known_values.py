@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,16 @@ import numpy as np
 from motevm import isa
 from motevm.isa import Array, BinaryFunction, Machine, Op, Reduction, Scalar, Tensor
 from motevm.isa.dtypes import INDICES
-from motevm.isa.extents import Compound, Extent, Symbolic, bounds, leaves, maximum, minimum
+from motevm.isa.extents import (
+    Compound,
+    Extent,
+    IntricateError,
+    Symbolic,
+    bounds,
+    leaves,
+    maximum,
+    minimum,
+)
 
 _MOST_ELEMENTS = 16
 _MOST_TERMS = 32  # products of sums grow fast, and sizes are never that intricate
@@ -77,16 +87,19 @@ class KnownValues:
         if tensor in self._arrays:
             return self._arrays[tensor]
         shape = isa.extents.static(tensor.shape, f"the shape of {tensor}")
-        elements = [Scalar(tensor, element) for element in range(int(np.prod(shape)))]
+        elements = [Scalar(tensor, element) for element in range(math.prod(shape))]
         return np.array(elements, object).reshape(shape)
 
     def follow(self, op: Op, output: Tensor) -> Array | None:
         if not is_followed(output) or not isa.extents.is_static(output.shape):
             return None
-        if (values := self._evaluate(op)) is None:
-            return None
-        values = np.asarray(values, object)
-        if isinstance(op, isa.Arithmetic | isa.Reduce) and not all(map(_is_tame, values.flat)):
+        try:
+            if (values := self._evaluate(op)) is None:
+                return None
+            values = np.asarray(values, object)
+            if isinstance(op, isa.Arithmetic | isa.Reduce) and not all(map(_is_tame, values.flat)):
+                return None
+        except IntricateError:
             return None
         self._arrays[output] = values
         return values

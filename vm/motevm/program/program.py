@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import starmap, zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,8 +20,8 @@ from motevm.isa import (
     State,
     Tensor,
 )
-from motevm.isa.extents import Compound
-from motevm.program.checker import check_region
+from motevm.isa.extents import Compound, inner_first
+from motevm.program.checker import check_region, check_size
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Program:
             _require_distinct("inputs", [port.name for port in entry.inputs])
             _require_distinct("axes", [axis.name for axis in entry.axes])
             check_region(entry.body, set(entry.axes))
+        check_size([entry.body for entry in self.entries])
 
     def entry(self, name: str | None = None) -> Entry:
         for entry in self.entries:
@@ -125,8 +128,8 @@ class Program:
 
 
 def _require_distinct(what: str, names: list[str]) -> None:
-    for position, name in enumerate(names):
-        require(name not in names[:position], f"two {what} are named '{name}'")
+    for name, count in Counter(names).items():
+        require(count == 1, f"two {what} are named '{name}'")
 
 
 class _Comparison:
@@ -137,15 +140,15 @@ class _Comparison:
         self.taken: set[object] = set()
 
     def same(self, a: Any, b: Any) -> bool:
-        if isinstance(a, State | Compound) or (isinstance(a, Tensor) and a.data is None):
+        if isinstance(a, Compound):
+            ours = inner_first(a, self.twins.__contains__)
+            theirs = inner_first(b, self.taken.__contains__)
+            return all(starmap(self._pair, zip_longest(ours, theirs))) and self.twins[a] == b
+        if isinstance(a, State) or (isinstance(a, Tensor) and a.data is None):
             if a in self.twins or b in self.taken:
                 return bool(self.twins.get(a) == b)
             self.twins[a] = b
             self.taken.add(b)
-        if isinstance(a, Compound):
-            return isinstance(b, Compound) and self.same(
-                (a.function, a.arguments), (b.function, b.arguments)
-            )
         if isinstance(a, np.ndarray):
             return isinstance(b, np.ndarray) and a.tobytes() == b.tobytes()
         if isinstance(a, tuple):
@@ -155,3 +158,10 @@ class _Comparison:
                 self.same(getattr(a, field.name), getattr(b, field.name)) for field in fields(a)
             )
         return not isinstance(b, np.ndarray) and bool(a == b or (a != a and b != b))
+
+    def _pair(self, a: Compound | None, b: Compound | None) -> bool:
+        if a is None or b is None:
+            return False
+        self.twins[a] = b
+        self.taken.add(b)
+        return self.same((a.function, a.arguments), (b.function, b.arguments))

@@ -9,9 +9,12 @@ from dataclasses import replace
 from motevm import isa
 from motevm.errors import MoteError
 from motevm.isa import Dim, Extent, Instruction, Op, Region, Scalar, State, Tensor, TensorType
-from motevm.isa.base import map_contents, scalars_of
+from motevm.isa.base import map_contents
 from motevm.isa.extents import Symbolic, substitute
+from motevm.limits import Budget
+from motevm.program.dead_code import live_part
 from motevm.program.emitter import Emitter
+from motevm.program.evaluation import constant_bytes
 from motevm.program.program import Entry, Port, Program
 
 # A rule sees an operation whose operands are already rewritten. It emits a replacement and
@@ -35,9 +38,11 @@ class Rewriter:
         self.replacements = replacements or {}
         self.tensors: dict[Tensor, Tensor] = {}
         self._uses: Counter[Tensor] = Counter()
+        self._extents: dict[Extent, Extent] = {}
 
     def inline(self, region: Region, arguments: Sequence[Tensor]) -> tuple[Tensor, ...]:
         self.tensors.update(zip(region.parameters, arguments, strict=True))
+        self._extents.clear()  # the region may have been inlined before, with other arguments
         if self.rules and not self._uses:
             self._uses = _count_uses(region)
         for instruction in region.instructions:
@@ -95,7 +100,7 @@ class Rewriter:
         return self.region(item) if isinstance(item, Region) else self._extent(item)
 
     def _extent(self, extent: Extent) -> Extent:
-        return substitute(extent, self._leaf)
+        return substitute(extent, self._leaf, self._extents)
 
     def _leaf(self, leaf: Dim | Scalar) -> Extent:
         if isinstance(leaf, Dim):
@@ -133,60 +138,13 @@ def rewrite(
     replacements: Mapping[Instruction, Op] | None = None,
 ) -> Program:
     """Apply the rules, axis sizes and replacements, then fold constants and drop dead code."""
+    budget = Budget.for_rewriting(sum(constant_bytes(entry.body) for entry in program.entries))
     entries = (
-        Rewriter(Emitter(), rules, axes, replacements=replacements).entry(entry)
+        Rewriter(Emitter(budget=budget), rules, axes, replacements=replacements).entry(entry)
         for entry in program.entries
     )
     return Program(tuple(map(without_dead_code, entries)))
 
 
 def without_dead_code(entry: Entry) -> Entry:
-    return _with_body(entry, _prune(entry.body, set()))
-
-
-def _prune(region: Region, live: set[Tensor]) -> Region:
-    """Keep what the results or a state need, and add what that reads to `live`."""
-    live.update(region.results, scalars_of(region.results))
-    kept = []
-    for instruction in reversed(region.instructions):
-        if live.isdisjoint(instruction.outputs) and not _has_effects(instruction.op):
-            continue
-        if isinstance(instruction.op, isa.While):
-            instruction = _without_dead_variables(instruction, live)
-        if instruction.op.regions:
-            op = map_contents(
-                instruction.op, lambda x: _prune(x, live) if isinstance(x, Region) else x
-            )
-            instruction = Instruction(op, instruction.outputs)
-        live.update(instruction.reads)
-        kept.append(instruction)
-    return Region(region.parameters, tuple(reversed(kept)), region.results)
-
-
-def _has_effects(op: Op) -> bool:
-    inner = (instruction.op for region in op.regions for instruction in region.instructions)
-    return isinstance(op, isa.WriteState | isa.Extern) or any(map(_has_effects, inner))
-
-
-def _without_dead_variables(instruction: Instruction, live: set[Tensor]) -> Instruction:
-    loop = instruction.op
-    assert isinstance(loop, isa.While)
-    needed: list[int] | None = None
-    found: list[int] = []
-
-    def pick(tensors: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        return tuple(tensors[position] for position in found)
-
-    while found != needed:
-        needed, read = found, set[Tensor]()
-        _prune(loop.condition, read)
-        _prune(replace(loop.body, results=pick(loop.body.results)), read)
-        rows = zip(
-            instruction.outputs, loop.condition.parameters, loop.body.parameters, strict=True
-        )
-        found = [
-            i for i, (out, *inside) in enumerate(rows) if out in live or read.intersection(inside)
-        ]
-    condition = replace(loop.condition, parameters=pick(loop.condition.parameters))
-    body = Region(pick(loop.body.parameters), loop.body.instructions, pick(loop.body.results))
-    return Instruction(isa.While(pick(loop.initial), condition, body), pick(instruction.outputs))
+    return _with_body(entry, live_part(entry.body))

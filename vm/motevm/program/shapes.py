@@ -25,10 +25,13 @@ def match_shapes(
     A list of shapes belongs to the first entry. A name counts in every entry that has it.
     """
     if isinstance(shapes, Mapping):
-        known = [name for inputs in entries for pair in inputs for name in pair if name]
+        known = dict.fromkeys(
+            name for inputs in entries for pair in inputs for name in pair if name
+        )
         for name in shapes:
-            names = ", ".join(f"'{name}'" for name in dict.fromkeys(known))
-            require(name in known, f"there is no input named '{name}'; the inputs are {names}")
+            if name not in known:
+                names = ", ".join(f"'{name}'" for name in known)
+                raise MoteError(f"there is no input named '{name}'; the inputs are {names}")
         asked = [[shapes.get(name, shapes.get(alias)) for name, alias in e] for e in entries]
     else:
         asked = [[None] * len(inputs) for inputs in entries]

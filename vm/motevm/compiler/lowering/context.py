@@ -24,9 +24,10 @@ from motevm.isa import (
     Tensor,
     TensorType,
 )
-from motevm.isa.extents import Compound, Symbolic
+from motevm.isa.extents import Compound, Symbolic, inner_first
 
 _RULES: dict[type[Op], Callable[..., None]] = {}
+_IN_LINE = ("add", "mul")  # every other function of extents gets a word of its own
 
 
 def lowers(kind: type[Op]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -48,6 +49,7 @@ class Lowering:
         self.axes: dict[Dim, Ref] = {}
         self.origin: Instruction | None = None
         self._places: dict[Tensor, Ref] = {}
+        self._contents: dict[bytes, bytes] = {}
         self._words: ChainMap[Extent, Ref] = ChainMap()
         self._proved: ChainMap[Extent, None] = ChainMap()
 
@@ -103,8 +105,10 @@ class Lowering:
 
     def emit(self, records: Sequence[Record], writes: Sequence[Buffer] = (), **extra: Any) -> Step:
         """Add a step. It reads every buffer that its records name, other than `writes`."""
-        named = (ref.buffer for r in records for ref in refs_in([r.fields, r.tokens]))
-        reads = [b for b in dict.fromkeys(named) if b.area is not Area.IMAGE and b not in writes]
+        named = dict.fromkeys(ref.buffer for r in records for ref in refs_in([r.fields, r.tokens]))
+        for buffer in named:  # shared weights are packed for each layer, but kept once
+            buffer.data = self._contents.setdefault(buffer.data, buffer.data)
+        reads = [b for b in named if b.area is not Area.IMAGE and b not in writes]
         self.steps.append(Step(list(records), reads, list(writes), **extra))
         return self.steps[-1]
 
@@ -117,11 +121,17 @@ class Lowering:
         """An int32 that holds the extent. Each is computed once, however often it is used."""
         if isinstance(extent, Dim):
             return self.axes[extent]
+        for inner in inner_first(extent, self._words.__contains__):
+            if inner.function not in _IN_LINE:
+                self._compute(inner)
         if extent not in self._words:
-            word = self.temporary(TensorType(INT32, ())).ref
-            self._evaluate([*self._tokens(extent, top=True), ("STORE", word)], word.buffer)
-            self._words[extent] = word
+            self._compute(extent)
         return self._words[extent]
+
+    def _compute(self, extent: Symbolic) -> None:
+        word = self.temporary(TensorType(INT32, ())).ref
+        self._evaluate([*self._tokens(extent, top=True), ("STORE", word)], word.buffer)
+        self._words[extent] = word
 
     def _require_zero(self, extent: Extent) -> None:
         if extent != 0 and extent not in self._proved:
@@ -137,7 +147,7 @@ class Lowering:
         if isinstance(extent, Scalar):
             dtype = extent.tensor.dtype
             return [(dtype.name.upper(), self.ref(extent.tensor) + extent.element * dtype.size)]
-        if isinstance(extent, Compound) and (top or extent.function in ("add", "mul")):
+        if isinstance(extent, Compound) and (top or extent.function in _IN_LINE):
             first, *others = map(self._tokens, extent.arguments)
             return first + [t for other in others for t in (*other, (extent.function.upper(), 0))]
         return [("INT32", self.word(extent))]

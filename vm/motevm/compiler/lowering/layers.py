@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,8 +18,10 @@ from motevm.compiler.lowering.planes import Geometry, Plane, Slide, row_read
 from motevm.compiler.lowering.views import View
 from motevm.compiler.lowering.weights import Filters, Layer, Packed, pack_dense, pack_depthwise
 from motevm.compiler.steps import Buffer, Record, Ref, RowForm, stored
+from motevm.errors import require
 from motevm.isa import FLOAT32, INT8, INT64, Align, Array, Pooling, Tensor
 from motevm.isa.extents import ceil_divide, largest, maximum, product, static
+from motevm.limits import MAX_INSTRUCTIONS
 
 # A strip this long shares most of its gathering; a longer one would only cost RAM.
 _STRIP_BYTES = 1024
@@ -95,12 +98,21 @@ def _emit_dense(low: Lowering, filters: Filters, g: Geometry) -> None:
     _emit_layer(low, g, make, packed.rows, staged=packed.panel_bytes > 0)
 
 
+def _require_few(layer: isa.Instruction | None, records: int) -> None:
+    require(
+        records <= MAX_INSTRUCTIONS,
+        f"{layer}: its groups and strides make {records:,} instructions;"
+        f" the limit is {MAX_INSTRUCTIONS:,}",
+    )
+
+
 def _group_records(
     low: Lowering, op: Layer, weights: Array, g: Geometry, work: Buffer
 ) -> list[Record]:
     """A record for each group, over that group's share of both planes' channels."""
     inputs = weights.shape[3]
     groups = largest(g.x.channels) // inputs
+    _require_few(low.origin, groups)
     outputs, records = len(weights) // groups, []
     for group in range(groups):
         filters = Filters.of(op, weights, slice(group * outputs, (group + 1) * outputs))
@@ -146,7 +158,9 @@ def _transposed_conv(low: Lowering, op: isa.TransposedConv, output: Tensor) -> N
     """Outputs that are a whole stride apart share their taps, so each phase is a convolution."""
     x, y, work = Plane.of(low.view(op.x)), low.allocate(output), Buffer(0)
     records = []
-    for phases in np.ndindex(*op.stride):
+    counts = [min(stride, largest(size)) for stride, size in zip(op.stride, op.size, strict=True)]
+    _require_few(low.origin, math.prod(counts) * largest(x.channels) // op.weights.array.shape[3])
+    for phases in np.ndindex(*counts):
         weights, part, slides = op.weights.array, y, []
         for axis, (phase, stride, crop) in enumerate(
             zip(phases, op.stride, op.crop, strict=True), 1

@@ -121,7 +121,9 @@ class Geometry:
             count, y_step, x_step = static((y.width, y.pixel, x.pixel))
         before, offset = static((slide.before, x.base.offset))
         # When `done` rows or pixels are finished, the `ahead` after them may be under way.
-        done = np.arange(count + (ahead == 0))
+        # Both sides are linear but for a bend, so the gap is widest at a bend or an end.
+        bends = [0, before // slide.stride, before // slide.stride + 1, count - ahead, count]
+        done = np.clip(bends, 0, count - (ahead != 0))
         written = np.minimum(done + ahead, count) * y_step
         needed = offset + np.maximum(done * slide.stride - before, 0) * x_step
         return int((written - needed).max())

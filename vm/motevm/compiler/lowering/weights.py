@@ -49,7 +49,7 @@ class Filters:
                 finish.high,
             )
         return Filters(
-            weights.transpose(0, 2, 1, 3).reshape(count, -1)[channels],
+            weights[channels].transpose(0, 2, 1, 3).reshape(-1, weights[0].size),
             each(op.bias.array if op.bias else (0,)),
             each(op.weight_scale or (1,)),
             finish,

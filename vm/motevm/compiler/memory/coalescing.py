@@ -6,23 +6,26 @@ and keeps loop variables and state where they are.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from motevm.compiler.memory.liveness import Liveness
+from motevm.compiler.memory.spans import Spans
 from motevm.compiler.steps import Area, Buffer, Move, Ref, Step
 from motevm.isa.extents import largest
 
 Home = tuple[Buffer, int]  # the buffer that holds another, and the offset in it
-Masks = dict[tuple[int, int], int]  # for a range of bytes, a set of steps
+Uses = dict[tuple[int, int], Spans]  # for a range of bytes, a set of steps
+
+_MOST_EFFORT = 1024  # for one copy; beyond it the copy stays, so that time grows with the model
 
 
 @dataclass(eq=False)
 class _Group:
     root: Buffer
     members: dict[Buffer, int]
-    busy: Masks
-    written: Masks
+    busy: Uses
+    written: Uses
     has_port: bool
     alignment: int
     moves: list[int] = field(default_factory=list)
@@ -39,9 +42,7 @@ def coalesce(
     for index in sorted(coalescer.moves, key=_loop_depths(steps).__getitem__, reverse=True):
         coalescer.try_removing(index, nest)
     homes = {b: (group.root, group.members[b]) for b, group in coalescer.groups.items()}
-    kept = [
-        replace(s, records=[]) if coalescer.removed >> i & 1 else s for i, s in enumerate(steps)
-    ]
+    kept = [replace(s, records=[]) if i in coalescer.removed else s for i, s in enumerate(steps)]
     return kept, homes
 
 
@@ -56,28 +57,23 @@ def _loop_depths(steps: Sequence[Step]) -> list[int]:
 
 class _Coalescer:
     def __init__(self, steps: Sequence[Step], life: Liveness) -> None:
-        self.removed = 0
+        self.removed: set[int] = set()
         self.moves: dict[int, Move] = {
             index: step.move
             for index, step in enumerate(steps)
             if step.move and step.move.source.buffer.area is not Area.IMAGE
         }
         self.groups = {
-            b: _Group(
-                b,
-                {b: 0},
-                {(0, b.size): life.busy[b]},
-                {(0, b.size): life.written[b]},
-                b.is_port,
-                b.alignment,
-            )
+            b: _Group(b, {b: 0}, {(0, b.size): life.busy[b].copy()}, {}, b.is_port, b.alignment)
             for b in dict.fromkeys(b for step in steps for b in step.buffers)
         }
         for index, step in enumerate(steps):
-            if move := step.move:  # it writes only its own range
-                group, start = self.groups[move.to.buffer], largest(move.to.offset)
-                group.written[0, group.root.size] &= ~(1 << index)
-                _add(group.written, {(start, start + move.size): 1 << index}, 0)
+            for buffer in step.writes:
+                start, size = 0, buffer.size
+                if (move := step.move) and move.to.buffer is buffer:  # it writes only its own range
+                    start, size = largest(move.to.offset), move.size
+                written = self.groups[buffer].written
+                written.setdefault((start, start + size), Spans()).add(index, index + 1)
         for index, move in self.moves.items():
             for end in (move.to, move.source):
                 self.groups[end.buffer].moves.append(index)
@@ -95,20 +91,28 @@ class _Coalescer:
         shift = outer_at - inner_at
         if inner is outer or not _can_hold(outer, inner, shift, nest):
             return
-        idle = self.removed
-        for other in min(inner.moves, outer.moves, key=len):
+        moves = min(inner.moves, outer.moves, key=len)
+        pairs = max(len(inner.busy), len(inner.written)) * max(len(outer.busy), len(outer.written))
+        if max(pairs, len(moves), len(inner.members)) > _MOST_EFFORT:
+            return
+        idle = set()
+        for other in moves:
             places = dict(
                 self._locate(end) for end in (self.moves[other].to, self.moves[other].source)
             )
             if places.keys() == {inner, outer} and places[outer] - places[inner] == shift:
-                idle |= 1 << other
-        if _clash(inner.written, outer.busy, shift, idle) or _clash(
-            outer.written, inner.busy, -shift, idle
+                idle.add(other)
+
+        def counts(step: int) -> bool:
+            return step not in idle and step not in self.removed
+
+        if (
+            _clash(inner.written, outer.busy, shift, counts)
+            or _clash(outer.written, inner.busy, -shift, counts)
+            or _clash(inner.written, outer.written, shift, counts)
         ):
             return
-        if _clash(inner.written, outer.written, shift, idle):
-            return
-        self.removed = idle
+        self.removed |= idle
         _add(outer.busy, inner.busy, shift)
         _add(outer.written, inner.written, shift)
         outer.moves += inner.moves
@@ -131,15 +135,15 @@ def _can_hold(outer: _Group, inner: _Group, shift: int, nest: bool) -> bool:
     )
 
 
-def _clash(writes: Masks, others: Masks, shift: int, idle: int) -> bool:
+def _clash(writes: Uses, others: Uses, shift: int, counts: Callable[[int], bool]) -> bool:
     return any(
-        first + shift < other_end and other_first < end + shift and steps & other_steps & ~idle
+        any(map(counts, steps.shared_with(other_steps)))
         for (first, end), steps in writes.items()
         for (other_first, other_end), other_steps in others.items()
+        if first + shift < other_end and other_first < end + shift
     )
 
 
-def _add(masks: Masks, more: Masks, shift: int) -> None:
+def _add(uses: Uses, more: Uses, shift: int) -> None:
     for (first, end), steps in more.items():
-        key = (first + shift, end + shift)
-        masks[key] = masks.get(key, 0) | steps
+        uses.setdefault((first + shift, end + shift), Spans()).absorb(steps)

@@ -1,20 +1,13 @@
-"""At which steps each buffer holds a value that is still needed. Sets of steps are bit masks."""
+"""At which steps each buffer holds a value that is still needed."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
+from motevm.compiler.memory.spans import Spans
 from motevm.compiler.steps import Area, Buffer, Step
-
-
-def span(first: int, last: int) -> int:
-    return (2 << last) - (1 << first) if first <= last else 0
-
-
-def hull(mask: int) -> tuple[int, int]:
-    return (mask & -mask).bit_length() - 1, mask.bit_length() - 1
 
 
 def straight_runs(steps: Sequence[Step]) -> Iterator[range]:
@@ -27,57 +20,88 @@ def straight_runs(steps: Sequence[Step]) -> Iterator[range]:
 
 
 class Liveness:
-    """A buffer is `busy` at the steps that read it or leave it needed."""
+    """A buffer is `busy` at the steps that read it or leave it needed.
+
+    Between runs, a set of buffers is a bit mask, so that only what changes costs time.
+    """
 
     def __init__(self, steps: Sequence[Step]) -> None:
-        self.busy: dict[Buffer, int] = defaultdict(int)
-        self.written: dict[Buffer, int] = defaultdict(int)
+        self.busy: dict[Buffer, Spans] = defaultdict(Spans)
         self._steps = steps
         self._begun: list[list[Buffer]] = []
-        seen: set[Buffer] = set()
+        self._writes: dict[Buffer, list[int]] = {}
         for index, step in enumerate(steps):
-            begun = [b for b in step.writes if b not in seen and b.area is Area.SCRATCH]
+            begun = [b for b in step.writes if b not in self._writes and b.area is Area.SCRATCH]
             self._begun.append([*begun, step.replaces] if step.replaces else begun)
-            seen.update(step.buffers)
+            for buffer in step.buffers:
+                self._writes.setdefault(buffer, [])
             for buffer in step.writes:
-                self.written[buffer] |= 1 << index
-        lasting = {buffer for buffer in seen if buffer.area is Area.STATE}
-        runs = list(straight_runs(steps))
-        for run, needed in zip(runs, self._needed_after(runs, lasting), strict=True):
-            self._mark(run, needed)
+                self._writes[buffer].append(index)
+        self._runs = list(straight_runs(steps))
+        effects = list(map(self._effect, self._runs))
+        lasting = [buffer for buffer in self._writes if buffer.area is Area.STATE]
+        self._crossing = list(dict.fromkeys(chain(lasting, *(reads for reads, _ in effects))))
+        self._bits = {buffer: bit for bit, buffer in enumerate(self._crossing)}
+        self._mark(self._needed_around(effects, self._mask(lasting)))
 
     def lifetimes(self) -> dict[Buffer, tuple[int, int]]:
         """The first and last step of each scratch buffer."""
-        buffers = dict.fromkeys(b for step in self._steps for b in step.buffers)
-        return {b: hull(self.busy[b] | self.written[b]) for b in buffers if b.area is Area.SCRATCH}
+        moments = (
+            (buffer, self.busy[buffer].ends() + writes)
+            for buffer, writes in self._writes.items()
+            if buffer.area is Area.SCRATCH
+        )
+        return {buffer: (min(steps), max(steps)) for buffer, steps in moments}
 
-    def _needed_after(self, runs: list[range], lasting: set[Buffer]) -> list[set[Buffer]]:
-        labelled = {self._steps[run.start].label: at for at, run in enumerate(runs)}
-        before: list[set[Buffer]] = [set() for _ in runs] + [lasting]
-        after = before[:-1]
+    def _effect(self, run: range) -> tuple[set[Buffer], set[Buffer]]:
+        """The buffers that a run needs from before it, and those whose life it begins."""
+        reads, begun = set[Buffer](), set[Buffer]()
+        for index in run:
+            reads.update(buffer for buffer in self._steps[index].reads if buffer not in begun)
+            begun.update(self._begun[index])
+        return reads, begun
+
+    def _mask(self, buffers: Iterable[Buffer]) -> int:
+        return sum(1 << self._bits[buffer] for buffer in buffers if buffer in self._bits)
+
+    def _members(self, mask: int) -> Iterator[Buffer]:
+        while mask:
+            yield self._crossing[bit := mask.bit_length() - 1]
+            mask ^= 1 << bit
+
+    def _needed_around(
+        self, effects: list[tuple[set[Buffer], set[Buffer]]], lasting: int
+    ) -> list[tuple[int, int]]:
+        """What is needed before and after each run."""
+        labelled = {self._steps[run.start].label: at for at, run in enumerate(self._runs)}
+        around = [(0, 0)] * len(self._runs) + [(lasting, 0)]
         changed = True
         while changed:
             changed = False
-            for at, run in reversed(list(enumerate(runs))):
-                last = self._steps[run[-1]]
-                needed = set(before[labelled[last.target]]) if last.target else set()
+            for at in reversed(range(len(self._runs))):
+                last, (reads, begun) = self._steps[self._runs[at][-1]], effects[at]
+                after = around[labelled[last.target]][0] if last.target else 0
                 if last.falls_through or not last.target:
-                    needed |= before[at + 1]
-                after[at] = set(needed)
-                for index in reversed(run):
-                    needed.difference_update(self._begun[index])
-                    needed.update(self._steps[index].reads)
-                if needed != before[at]:
-                    before[at], changed = needed, True
-        return after
+                    after |= around[at + 1][0]
+                before = after & ~self._mask(begun) | self._mask(reads)
+                changed |= before != around[at][0]
+                around[at] = before, after
+        return around[:-1]
 
-    def _mark(self, run: range, needed: set[Buffer]) -> None:
-        until = dict.fromkeys(needed, run[-1])
-        for index in reversed(run):
-            for buffer in self._begun[index]:
-                if buffer in until:
-                    self.busy[buffer] |= span(index, until.pop(buffer))
-            for buffer in self._steps[index].reads:
-                until.setdefault(buffer, index)
-        for buffer, last in until.items():
-            self.busy[buffer] |= span(run.start, last)
+    def _mark(self, around: list[tuple[int, int]]) -> None:
+        """Goes backward. `until` has the end of each stretch whose start is still to come."""
+        until: dict[Buffer, int] = {}
+        later = 0
+        for run, (before, after) in zip(self._runs[::-1], around[::-1], strict=True):
+            for buffer in self._members(later & ~after):
+                self.busy[buffer].add(run.stop, until.pop(buffer))
+            until.update(dict.fromkeys(self._members(after & ~later), run.stop))
+            for index in reversed(run):
+                for buffer in self._begun[index]:
+                    if buffer in until:
+                        self.busy[buffer].add(index, until.pop(buffer))
+                for buffer in self._steps[index].reads:
+                    until.setdefault(buffer, index + 1)
+            later = before
+        for buffer, end in until.items():
+            self.busy[buffer].add(0, end)

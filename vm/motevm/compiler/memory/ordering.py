@@ -11,15 +11,21 @@ from motevm.compiler.steps import Area, Buffer, Step
 
 _BEAM = 6
 _CHOICES = 6  # of the steps that are ready, how many to try
+_LONGEST_SEARCH = 1024  # a step costs more in a longer one, so a long run is taken in parts
 
 
 def reordered(steps: Sequence[Step]) -> list[Step]:
     lifetimes = Liveness(steps).lifetimes()
     result: list[Step] = []
     for run in straight_runs(steps):
-        result += (
-            _Search(steps, run, lifetimes).best_order() if len(run) > 2 else [steps[i] for i in run]
-        )
+        for start in range(0, len(run), _LONGEST_SEARCH):
+            part = run[start : start + _LONGEST_SEARCH]
+            is_short = len(part) <= 2
+            result += (
+                [steps[i] for i in part]
+                if is_short
+                else _Search(steps, part, lifetimes).best_order()
+            )
     return result
 
 
@@ -79,7 +85,8 @@ class _Search:
         fresh = [
             other for other in self.enables[at] if self.needs[other] & done == self.needs[other]
         ]
-        ready = (*fresh, *(other for other in state.ready if other != at))
+        place = state.ready.index(at)
+        ready = (*fresh, *state.ready[:place], *state.ready[place + 1 :])
         live = state.live + taken - sum(buffer.size for buffer in freed)
         return _Partial(max(state.peak, peak), live, done, ready, at, state)
 

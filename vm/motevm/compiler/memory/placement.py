@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +12,8 @@ import numpy as np
 ALIGNMENT = 8
 _SEARCH_EFFORT = 40_000  # about how many pairs of blocks one search may compare
 _WIDEST_BEAM = 48
+_MOST_CROWDING = 256  # blocks in use on average, beyond which comparing pairs takes too long
+_MOST_GAPS_TRIED = 64
 
 
 def aligned(size: int) -> int:
@@ -30,6 +34,8 @@ Leads = dict[tuple[int, int], int]
 def place(blocks: Sequence[Block], leads: Leads) -> tuple[list[int], int]:
     """The offsets, and the bytes that they span."""
     placer = _Placer(blocks, leads)
+    if placer.crowding() > _MOST_CROWDING * max(len(blocks), 4 * _MOST_CROWDING):
+        return _in_order_of_time(blocks)
     best = placer.largest_first()
     low, high = placer.lower_bound(), placer.height(best)
     width = min(_SEARCH_EFFORT // placer.crowding(), _WIDEST_BEAM)
@@ -43,6 +49,35 @@ def place(blocks: Sequence[Block], leads: Leads) -> tuple[list[int], int]:
             low = limit + ALIGNMENT
         limit = (low + high) // 2 // ALIGNMENT * ALIGNMENT
     return best, placer.height(best)
+
+
+def _in_order_of_time(blocks: Sequence[Block]) -> tuple[list[int], int]:
+    """As a first-fit allocator would place them."""
+    offsets, height = [0] * len(blocks), 0
+    in_use: list[tuple[int, int]] = []  # a heap of (last step, block)
+    gaps = [(0, 2**62)]
+    for index in sorted(range(len(blocks)), key=lambda index: blocks[index].first):
+        block = blocks[index]
+        while in_use and in_use[0][0] < block.first:
+            freed = heapq.heappop(in_use)[1]
+            _add_gap(gaps, offsets[freed], offsets[freed] + blocks[freed].size)
+        tried = enumerate(gaps[:_MOST_GAPS_TRIED])
+        at = next((at for at, (start, end) in tried if end - start >= block.size), len(gaps) - 1)
+        offsets[index], end = gaps[at]
+        top = offsets[index] + block.size
+        gaps[at : at + 1] = [(top, end)] * (top < end)
+        heapq.heappush(in_use, (block.last, index))
+        height = max(height, top)
+    return offsets, height
+
+
+def _add_gap(gaps: list[tuple[int, int]], start: int, end: int) -> None:
+    at = bisect(gaps, (start, end))
+    if gaps[at][0] == end:
+        end = gaps.pop(at)[1]
+    if at and gaps[at - 1][1] == start:
+        start = gaps.pop(at := at - 1)[0]
+    gaps.insert(at, (start, end))
 
 
 @dataclass(frozen=True)

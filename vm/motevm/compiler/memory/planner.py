@@ -23,16 +23,19 @@ class Plan:
 
     def bytes_in_use(self) -> list[int]:
         """At each step, how much of the scratch holds something."""
-        starting: list[list[Buffer]] = [[] for _ in self.steps]
-        for buffer, (first, _) in self.lifetimes.items():
-            starting[first].append(buffer)
-        totals, live = [], list[Buffer]()
-        for index, begun in enumerate(starting):
-            live = [buffer for buffer in live if self.lifetimes[buffer][1] >= index] + begun
-            total = end = 0
-            for start, size in sorted((self.offsets[buffer], buffer.size) for buffer in live):
+        # Buffers overlap only at a step where one starts and the other ends.
+        changing: list[set[Buffer]] = [set() for _ in self.steps]
+        for buffer, lifetime in self.lifetimes.items():
+            for index in lifetime:
+                changing[index].add(buffer)
+        totals, passing = [], 0
+        for index, buffers in enumerate(changing):
+            passing -= sum(b.size for b in buffers if self.lifetimes[b][0] < index)
+            total, end = passing, 0
+            for start, size in sorted((self.offsets[buffer], buffer.size) for buffer in buffers):
                 total, end = total + max(start + size - max(start, end), 0), max(end, start + size)
             totals.append(total)
+            passing += sum(b.size for b in buffers if self.lifetimes[b][1] > index)
         return totals
 
 

@@ -15,11 +15,13 @@ import numpy as np
 
 from motevm import isa
 from motevm.isa import INT8, INT16, INT32, Array, Instruction, Machine, Op, Rescale, Tensor
-from motevm.isa.extents import is_static, static
+from motevm.isa.extents import is_static, largest, static
 from motevm.program import Program
 from motevm.program.rewrite import rewrite
 
 _TILE = 4  # kernels work in blocks of channels, so a remainder would save nothing
+_MOST_CHANNELS = 2**20  # each has an interval
+_MOST_EVALUATED = 2**22
 
 Layer = isa.Conv | isa.MatMul
 Interval = tuple[Array, Array]  # each channel's least and greatest value
@@ -36,7 +38,8 @@ def _has_channels(tensor: Tensor) -> bool:
     return (
         tensor.dtype in (INT8, INT16)
         and tensor.rank > 1
-        and is_static(tensor.shape[-1:])
+        and isinstance(channels := tensor.shape[-1], int)
+        and channels <= _MOST_CHANNELS
         and len(scales) < 2
     )
 
@@ -113,9 +116,8 @@ class _Pruner:
 
     def _join(self, tensor: Tensor, sources: list[Tensor]) -> None:
         (channels,) = static(tensor.shape[-1:])
-        bundle = next((self.bundles[x] for x in sources if x in self.bundles), None) or _Bundle(
-            np.zeros(channels, bool)
-        )
+        known = [self.bundles[x] for x in sources if x in self.bundles]
+        bundle = max(known or [_Bundle(np.zeros(channels, bool))], key=lambda b: len(b.tensors))
         for source in sources:
             if (other := self.bundles.get(source)) is None:
                 bundle.kept[:] = True  # it comes from something that cannot drop channels
@@ -159,7 +161,8 @@ class _Pruner:
         sources = {x: self._interval(x) for x in op.operands if x.data is None}
         fixed = np.logical_and.reduce([low == high for low, high in sources.values()])
         if not fixed.any() or not all(
-            is_static(x.shape) and x.count for x in (*sources, instruction.output)
+            is_static(x.shape) and 0 < largest(x.count) <= _MOST_EVALUATED
+            for x in (*sources, instruction.output)
         ):
             return least, most
         machine = Machine()

@@ -14,11 +14,11 @@ import numpy as np
 
 from motevm.errors import MoteError, require
 from motevm.files import read_file
-from motevm.formats.fields import MOST_IMPLIED_BYTES
 from motevm.formats.masm.source import Source, callee
 from motevm.isa import BOOL, COMPLEX64, FLOAT32, INT32, Array, DType, TensorType
 from motevm.isa.dtypes import as_dtype
 from motevm.isa.extents import show_shape, static
+from motevm.limits import implied_bytes
 
 _GENERATORS = ("full", "random", "npy", "base64")
 _SPECIAL = {"nan": math.nan, "inf": math.inf}
@@ -42,7 +42,8 @@ class Constants:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.implied_bytes = 0
+        self.implied = implied_bytes()
+        self.files_read: set[Path] = set()
 
     def literal(self, node: ast.expr) -> Any:
         """A number, a string, or nested lists of them."""
@@ -80,20 +81,20 @@ class Constants:
                 given = self.npy(self.source.arguments(node, ["file"], ["file"])["file"])
                 own = None if given.dtype in ("f8", "c16") else given.dtype.newbyteorder("=")
             else:
-                given, own = _array(self.literal(node)), None
+                given, own = self.array(node), None
             dtype = kind.dtype if isinstance(kind, TensorType) else kind
             dtype = dtype or (as_dtype(own) if own else _default_dtype(given))
             shape = _shape(kind) if isinstance(kind, TensorType) else given.shape
             if dtype.is_string:  # padding can make much of a little text
-                self.imply(given.size * dtype.size)
+                self.implied.spend(given.size * dtype.size)
             return _shaped(_converted(given, dtype), shape), dtype
 
-    def imply(self, size: int) -> None:
-        self.implied_bytes += size
-        require(
-            self.implied_bytes <= MOST_IMPLIED_BYTES,
-            f"the constants would grow to more than the limit of {MOST_IMPLIED_BYTES:,} bytes",
-        )
+    def array(self, node: ast.expr) -> Array:
+        values = self.literal(node)
+        items = [n.value for n in ast.walk(node) if isinstance(n, ast.Constant)]
+        longest = max((len(item) for item in items if isinstance(item, str | bytes)), default=0)
+        self.implied.expect(len(items) * longest)  # NumPy pads every item to it
+        return _array(values)
 
     def generated(self, call: ast.Call, kind: TensorType) -> Array:
         dtype, shape = kind.dtype, _shape(kind)
@@ -103,10 +104,12 @@ class Constants:
             require(len(raw) == size, f"{kind} takes {size} bytes, but {len(raw)} are given")
             elements = np.frombuffer(raw, np.uint8 if dtype == BOOL else dtype.numpy)
             return _converted(elements, dtype).reshape(shape)
-        self.imply(size)
+        self.implied.spend(max(size, dtype.size))
         if callee(call) == "full":
-            value = self.literal(self.source.arguments(call, ["value"], ["value"])["value"])
-            return np.full(shape, _shaped(_converted(_array(value), dtype), ()))
+            value = _shaped(
+                self.array(self.source.arguments(call, ["value"], ["value"])["value"]), ()
+            )
+            return np.broadcast_to(_converted(value, dtype), shape)
         given = self.source.arguments(call, ["seed", "low", "high"], ["seed"])
         options = {name: self.number(node) for name, node in given.items()}
         return _random(dtype, math.prod(shape), **options).reshape(shape)
@@ -119,9 +122,12 @@ class Constants:
             not name.is_absolute() and ".." not in name.parts and str(name).isprintable(),
             f"{str(name)!r} must lie in the recipe's folder, or below it",
         )
-        content = io.BytesIO(read_file(self.source.path.parent / name))
+        content = read_file(file := self.source.path.parent / name)
+        if file.resolve() in self.files_read:
+            self.implied.spend(len(content))
+        self.files_read.add(file.resolve())
         try:
-            return np.asarray(np.lib.format.read_array(content, allow_pickle=False))
+            return np.asarray(np.lib.format.read_array(io.BytesIO(content), allow_pickle=False))
         except Exception as error:  # a damaged header fails in Python's tokenizer, and more
             raise MoteError(f"cannot read {name} as a .npy file: {error}") from None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 from motevm import isa
 from motevm.errors import MoteError, require
-from motevm.formats.fields import Field
+from motevm.formats.fields import Field, newer
 from motevm.formats.masm.constants import is_constant
 from motevm.formats.masm.expressions import Annotation, Expressions, hint
 from motevm.formats.masm.source import Source, callee, items
@@ -20,12 +21,20 @@ from motevm.isa.base import result_types
 from motevm.program import Entry, Port, Program
 
 _FUNCTIONS = {node: function for function, (_, node) in OPERATORS.items()}
+_VERSION_LINE = re.compile(r"^masm\s*\(\s*(?:version\s*=\s*)?(\d{1,9})\b", re.MULTILINE | re.ASCII)
 
 
 def loads(text: str, path: Path | None = None) -> Program:
     """`path` names the text in errors, and is where npy files are looked for."""
     source = Source(text, path)
-    return _Parser(source).program(source.parse())
+    try:
+        return _Parser(source).program(source.parse())
+    except MoteError:
+        # What a newer version adds may not even parse, so its number is looked for in the text.
+        if (line := _VERSION_LINE.search(source.text)) and int(line[1]) > VERSION:
+            number = source.text.count("\n", 0, line.start()) + 1
+            raise source.error_at(number, 1, str(newer(int(line[1]), VERSION))) from None
+        raise
 
 
 class _Parser(Expressions):
@@ -194,11 +203,8 @@ class _Parser(Expressions):
     def version(self, call: ast.Call) -> None:
         version = self.item(int, self.source.arguments(call, ["version"], ["version"])["version"])
         require(version >= 1, f"there is no format version {version}")
-        require(
-            version <= VERSION,
-            f"format version {version} is newer than the {VERSION} that this motevm reads:"
-            " upgrade motevm",
-        )
+        if version > VERSION:
+            raise newer(version, VERSION)
 
     def assign(self, targets: list[ast.expr], node: ast.expr) -> None:
         variables = [target.id for target in targets if isinstance(target, ast.Name)]

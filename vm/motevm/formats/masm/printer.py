@@ -11,7 +11,7 @@ from enum import Enum
 from typing import Any
 
 from motevm import isa
-from motevm.formats.fields import MOST_IMPLIED_BYTES, Field, fields_of
+from motevm.formats.fields import Field, fields_of
 from motevm.formats.masm.constants import spell
 from motevm.formats.masm.syntax import ANY_EXTENT, OPERATORS, VERSION
 from motevm.isa import (
@@ -27,7 +27,8 @@ from motevm.isa import (
     Tensor,
 )
 from motevm.isa.base import Part
-from motevm.isa.extents import Compound, Symbolic
+from motevm.isa.extents import Compound, Symbolic, inner_first
+from motevm.limits import MAX_IMPLIED_BYTES
 from motevm.program import Entry, Port, Program
 
 _INDENT = "    "
@@ -51,6 +52,7 @@ class _Printer:
         self.appendix: list[str] = []
         self.depth = self.implied_bytes = 0
         self.taken = set(_RESERVED)
+        self.locals: list[str] = []  # those taken within the present entry point
         self.repeats = Counter[str]()
         # How to write each thing that is in scope. An expression is known by its id.
         self.texts: ChainMap[object, str] = ChainMap()
@@ -86,15 +88,18 @@ class _Printer:
         self.taken.add(variable)
         return variable
 
+    def local(self, name: str, role: str = "t") -> str:
+        self.locals.append(self.variable(name, role))
+        return self.locals[-1]
+
     def define(self, tensor: Tensor, role: str = "x") -> str:
-        self.texts[tensor] = variable = self.variable(tensor.name, role)
+        self.texts[tensor] = variable = self.local(tensor.name, role)
         return variable
 
     def entry(self, entry: Entry) -> None:
         function = self.variable(entry.name, "entry")
         if function != entry.name:
             self.write(f"@{_quoted(entry.name)}")
-        taken = set(self.taken)
         with self.block():
             inputs = [
                 f"{self.define(port.tensor)}: {_port(port, self.parameter(port.tensor))}"
@@ -104,15 +109,17 @@ class _Printer:
             for instruction in entry.instructions:
                 self.instruction(instruction)
             self.returns([_port(port, self.tensor(port.tensor)) for port in entry.outputs])
-        self.release(taken)
+        self.release()
 
-    def release(self, taken: set[str]) -> None:
+    def release(self) -> None:
         """Let the next entry point use the same local names."""
-        self.taken = taken | set(self.everywhere.values())
-        self.repeats.clear()
+        self.taken.difference_update(self.locals)
+        for variable in self.locals:
+            self.repeats.pop(variable, None)
+        self.locals.clear()
 
     def region(self, region: Region, role: str) -> str:
-        function, indent = self.variable(role), _INDENT * self.depth
+        function, indent = self.local(role), _INDENT * self.depth
         with self.block():
             parameters = [f"{self.define(x)}: {self.parameter(x)}" for x in region.parameters]
             self.lines.append(f"{indent}def {function}({', '.join(parameters)}):")
@@ -237,7 +244,7 @@ class _Printer:
 
     def elements(self, tensor: Tensor) -> str:
         size = tensor.array.nbytes
-        text = spell(tensor.array, may_imply=self.implied_bytes + size <= MOST_IMPLIED_BYTES)
+        text = spell(tensor.array, may_imply=self.implied_bytes + size <= MAX_IMPLIED_BYTES)
         self.implied_bytes += size if text.startswith("full") else 0
         return text
 
@@ -262,12 +269,12 @@ class _Printer:
             return f"{variable}{'' if tensor.rank == 1 else '.flat'}[{extent.element}]"
         if not isinstance(extent, Compound):
             return str(extent)
-        if id(extent) not in self.texts:
-            text = self.compound(extent)
+        for inner in inner_first(extent, lambda node: id(node) in self.texts):
+            text = self.compound(inner)
             if len(text) > _LONGEST_EXTENT:  # so that what is shared is never spelled out again
-                self.write(f"{(variable := self.variable('extent'))} = Extent({text})")
+                self.write(f"{(variable := self.local('extent'))} = Extent({text})")
                 text = variable
-            self.texts[id(extent)] = text
+            self.texts[id(inner)] = text
         return self.texts[id(extent)]
 
     def compound(self, extent: Compound) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from motevm.errors import MoteError, require
-from motevm.formats.fields import MOST_IMPLIED_BYTES, Field, combine, fields_of
+from motevm.formats.fields import Field, combine, fields_of, newer
 from motevm.formats.mote.bindings import ELEMENTS, POOLS, VERSION, binding, camel, member
 from motevm.formats.mote.seal import check_seal
 from motevm.formats.mote.weights import Encoding, Stored, decode
@@ -30,7 +30,7 @@ from motevm.isa import (
 )
 from motevm.isa.dtypes import DTYPES, STRING, string
 from motevm.isa.extents import Symbolic
-from motevm.isa.tensors import MAX_TENSOR_BYTES
+from motevm.limits import MAX_TENSOR_BYTES, implied_bytes
 from motevm.program import Entry, Program
 
 _DTYPES = {dtype.name.upper(): dtype for dtype in DTYPES}
@@ -56,7 +56,7 @@ class _Reader:
     def __init__(self, content: bytes) -> None:
         self.model = binding("Model").GetRootAs(content)
         self.unread = _MOST_READS_PER_BYTE * len(content)
-        self.implied_bytes = 0
+        self.implied = implied_bytes()
         self.known: dict[tuple[str, int], Any] = {}
         self.readers: dict[str, Callable[[Any], Any]] = {
             "tensors": self.tensor,
@@ -68,11 +68,10 @@ class _Reader:
     def entries(self) -> tuple[Entry, ...]:
         version = self.model.Version()
         require(version, "the file is damaged: it has no format version")
-        require(
-            version <= VERSION,
-            f"it has format version {version}, which is newer than the {VERSION} that this motevm"
-            " reads: upgrade motevm",
-        )
+        if version > VERSION:
+            raise newer(version, VERSION)
+        for position in range(self.model.ExtentsLength()):  # inner ones come first: no recursion
+            self.pooled("extents", position)
         return self.vector(self.model, "entries", Entry)
 
     def spend(self, size: int) -> None:
@@ -192,11 +191,7 @@ class _Reader:
         require(0 <= count * dtype.size <= MAX_TENSOR_BYTES, f"a weight has {count:,} elements")
         encoding = self.item(Encoding, table.Encoding())
         if encoding is Encoding.ZEROS:
-            self.implied_bytes += count * dtype.size
-            require(
-                self.implied_bytes <= MOST_IMPLIED_BYTES,
-                f"its zero weights take more than the limit of {MOST_IMPLIED_BYTES:,} bytes",
-            )
+            self.implied.spend(count * dtype.size)
         stored = Stored(encoding, self.array(table, "Data"), self.array(table, "Mask"))
         elements = decode(stored, dtype, count)
         elements.flags.writeable = False

@@ -10,12 +10,13 @@ import flatbuffers
 import numpy as np
 
 from motevm.errors import MoteError
-from motevm.formats.fields import MOST_IMPLIED_BYTES, Field, fields_of
+from motevm.formats.fields import Field, fields_of
 from motevm.formats.mote.bindings import ELEMENTS, POOLS, VERSION, binding, camel, codes
 from motevm.formats.mote.seal import IDENTIFIER, sealed
 from motevm.formats.mote.weights import Encoding, encode
 from motevm.isa import Array, DType, Extent, Op, Quantization, State, Tensor
-from motevm.isa.extents import Compound, Symbolic
+from motevm.isa.extents import Compound, Symbolic, inner_first
+from motevm.limits import MAX_IMPLIED_BYTES
 from motevm.program import Program
 
 _WEIGHT_ALIGNMENT = 16
@@ -35,8 +36,7 @@ class _Writer:
         self.builder = flatbuffers.Builder()
         self.pools: dict[str, list[int]] = {name: [] for name in (*POOLS.values(), "weights")}
         self.positions: dict[tuple[str, Hashable], int] = {}
-        # By identity, because comparing two deep expressions walks every path through them.
-        self.expressions: dict[int, int] = {}
+        self.expressions: dict[int, int] = {}  # by identity, which is quicker than comparing
         self.implied_bytes = 0
 
     def model(self, program: Program) -> bytes:
@@ -107,17 +107,20 @@ class _Writer:
             return self.expression("Number", extent, lambda: self.table("Number", value=extent))
         if not isinstance(extent, Compound):
             return self.expression(type(extent).__name__, extent, lambda: self.record(extent))
-        if id(extent) not in self.expressions:
-            function = codes("ExtentFunction")[extent.function.upper()]
-            arguments = tuple(map(self.extent, extent.arguments))
-            self.expressions[id(extent)] = self.expression(
-                "Compound",
-                (function, arguments),
-                lambda: self.table(
-                    "Compound", function=function, arguments=self.numbers(Symbolic, arguments)
-                ),
-            )
+        for inner in inner_first(extent, lambda node: id(node) in self.expressions):
+            self.expressions[id(inner)] = self.compound(inner)
         return self.expressions[id(extent)]
+
+    def compound(self, extent: Compound) -> int:
+        function = codes("ExtentFunction")[extent.function.upper()]
+        arguments = tuple(map(self.extent, extent.arguments))
+        return self.expression(
+            "Compound",
+            (function, arguments),
+            lambda: self.table(
+                "Compound", function=function, arguments=self.numbers(Symbolic, arguments)
+            ),
+        )
 
     def expression(self, kind: str, key: Hashable, write: Callable[[], int]) -> int:
         code = codes("Expression")[kind]
@@ -155,7 +158,7 @@ class _Writer:
         )
 
     def weight(self, elements: Array, dtype: DType) -> int:
-        stored = encode(elements, dtype, self.implied_bytes + elements.nbytes <= MOST_IMPLIED_BYTES)
+        stored = encode(elements, dtype, self.implied_bytes + elements.nbytes <= MAX_IMPLIED_BYTES)
         if stored.encoding is Encoding.ZEROS:
             self.implied_bytes += elements.nbytes
         return self.table(

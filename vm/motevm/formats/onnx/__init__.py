@@ -23,10 +23,10 @@ def read(path: Path, shapes: Shapes | None = None, fallback: bool = False) -> Pr
             ' run pip install ".[onnx]" in motevm\'s checkout'
         ) from None
     from motevm.formats.onnx.importer import import_model
-    from motevm.formats.onnx.model import read_model
+    from motevm.formats.onnx.model import read_sized_model
 
-    model = read_model(path)
+    model, file_bytes = read_sized_model(path)
     try:
-        return import_model(model, shapes, fallback)
+        return import_model(model, file_bytes, shapes, fallback)
     except MoteError as error:
         raise MoteError(f"cannot import {path}: {error}") from None

@@ -48,7 +48,7 @@ def iota(like: Value, count: Extent) -> Value:
     """0, 1, ... count - 1, as int32."""
     most = bounds(count)[1]
     if isinstance(count, int) or most <= _LONGEST_TABLE:
-        isa.TensorType(INT32, (count,))  # refuses a length that no tensor can have
+        like.e.expect(int(most))
         table = like.constant(np.arange(most), INT32)
         if isinstance(count, int):
             return table

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +11,7 @@ import numpy as np
 
 from motevm import isa
 from motevm.isa import Array, Instruction, Machine, Op, Quantization, Tensor
+from motevm.limits import Budget
 from motevm.program import Emitter
 
 
@@ -20,10 +22,10 @@ class GraphEmitter(Emitter):
     its elements was on, and follows it as it is rearranged, so that it can become integers again.
     """
 
-    def __init__(self, steps: dict[Tensor, Array] | None = None) -> None:
-        super().__init__()
+    def __init__(self, budget: Budget, steps: dict[Tensor, Array] | None = None) -> None:
+        super().__init__(budget=budget)
         self.steps = {} if steps is None else steps
-        self._emitted: dict[Op, tuple[Tensor, ...]] = {}
+        self._emitted: ChainMap[Op, tuple[Tensor, ...]] = ChainMap()
         self._from_constants: set[Tensor] = set()
 
     def emit_all(self, op: Op) -> tuple[Tensor, ...]:
@@ -49,7 +51,7 @@ class GraphEmitter(Emitter):
 
     @contextmanager
     def nested(self) -> Iterator[list[Instruction]]:
-        outer = dict(self._emitted)
+        outer, self._emitted = self._emitted, self._emitted.new_child()
         try:
             with super().nested() as instructions:
                 yield instructions

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import onnx
@@ -18,6 +19,7 @@ from motevm.formats.onnx.externs import Externs, is_registered
 from motevm.formats.onnx.model import decode_tensor, subgraphs
 from motevm.formats.onnx.values import Value
 from motevm.isa.extents import is_static
+from motevm.limits import MAX_NESTING
 
 # A list is one of ONNX's sequences, which exist only at compile time.
 Result: TypeAlias = Value | list[Value]
@@ -26,6 +28,8 @@ _Function = TypeVar("_Function", bound=Converter)
 _Attribute = TypeVar("_Attribute", int, float, str)
 
 OPERATORS: dict[str, Converter] = {}
+_signature = cache(inspect.signature)
+_ITEMS_PER_OPERAND = 8  # copying a sequence is cheap
 
 # What a converter may run into when a node's inputs or attributes contradict its operator.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
@@ -102,13 +106,15 @@ class Node:
 
     def feeds(self, kinds: Sequence[str], through: Sequence[str]) -> bool:
         """Whether the result reaches one of the operators, directly or through some others."""
-        names = set(self.proto.output)
-        for node in self.scope.graph.node:
-            if names.intersection(node.input[:1]):
+        names = list(self.proto.output)
+        seen = set(names)
+        while names:
+            for node in self.scope.first_readers[names.pop()]:
                 if node.op_type in kinds:
                     return True
                 if node.op_type in through:
-                    names.update(node.output)
+                    names += set(node.output) - seen
+                    seen.update(node.output)
         return False
 
 
@@ -129,17 +135,30 @@ class Scope:
             outer.values.new_child() if outer else ChainMap()
         )
         self.values.update({tensor.name: tensor for tensor in graph.initializer})
+        e.budget.convert(len(graph.initializer) + len(graph.input) + len(graph.output))
+
+    @cached_property
+    def first_readers(self) -> dict[str, list[NodeProto]]:
+        """For each name, the nodes whose first input it is."""
+        readers = defaultdict(list)
+        for node in self.graph.node:
+            for name in node.input[:1]:
+                readers[name].append(node)
+        return readers
 
     def __getitem__(self, name: str) -> Result:
         require(name in self.values, f"'{name}' is used before it has a value")
         value = self.values[name]
         if isinstance(value, TensorProto):
-            self.values[name] = value = Value.of(self.e, decode_tensor(value, name))
+            self.values[name] = value = Value.of(
+                self.e, decode_tensor(value, name, self.e.budget.bytes)
+            )
         return value
 
     def run_nested(self, graph: GraphProto, arguments: Sequence[Result]) -> list[Result]:
         names = [port.name for port in graph.input]
         require(len(names) == len(arguments), f"its graph must take {len(arguments)} inputs")
+        require(len(self.values.maps) <= MAX_NESTING, f"graphs nest more than {MAX_NESTING} deep")
         layer = self.e.layer
         results = Scope(self.e, graph, self.opset, self.externs, self).run(
             dict(zip(names, arguments, strict=True))
@@ -153,6 +172,7 @@ class Scope:
         refusals: list[str] = []
         lost: set[str] = set()
         for proto in self.graph.node:
+            self.e.budget.convert(len(proto.input) + len(proto.output) + len(proto.attribute))
             try:
                 if lost.isdisjoint(proto.input):
                     self._convert(proto)
@@ -162,6 +182,8 @@ class Scope:
             except _MALFORMED as error:
                 refusals.append(f"{proto.op_type} '{node_name(proto)}' is malformed ({error})")
             lost.update(filter(None, proto.output))
+            if self.e.budget.is_overdrawn:
+                break
         require(not refusals, "\n  ".join(refusals))
         return [self[port.name] for port in self.graph.output]
 
@@ -177,7 +199,9 @@ class Scope:
                 if result is None:
                     raise MoteError(f"output {position} ('{name}') is not supported")
                 if isinstance(result, Value):
-                    self.e.named(result.tensor, held_name(name, result))
+                    self.e.named(self.e.paid_for(result.tensor), held_name(name, result))
+                else:
+                    self.e.budget.convert(len(result) // _ITEMS_PER_OPERAND)
                 self.values[name], self.producers[name] = result, node
 
     def _results(
@@ -185,7 +209,7 @@ class Scope:
     ) -> Result | tuple[Result | None, ...]:
         values = [x for x in inputs if not isinstance(x, list)]
         if (convert := OPERATORS.get(node.kind)) and not is_registered(node.proto):
-            inspect.signature(convert).bind(node, *inputs)
+            _signature(convert).bind(node, *inputs)
             try:
                 return convert(node, *inputs)
             except MoteError:

@@ -15,7 +15,6 @@ from motevm.formats.onnx.fusion import fuse
 from motevm.formats.onnx.graph import OPERATORS, Scope, node_name, operator_name, tensors_only
 from motevm.formats.onnx.model import (
     NEWEST_OPSET,
-    decode_tensor,
     element_type,
     graphs_in,
     type_name,
@@ -23,6 +22,7 @@ from motevm.formats.onnx.model import (
 from motevm.formats.onnx.values import Value
 from motevm.isa import BOOL, Dim, Extent, Quantization, Shape, TensorType
 from motevm.isa.dtypes import NUMBERS
+from motevm.limits import Budget
 from motevm.program import Entry, Port, Program
 from motevm.program.shapes import Shapes, fit_shape, match_shapes, open_axis
 
@@ -30,7 +30,9 @@ _PORT_TYPES = [dtype.onnx for dtype in (*NUMBERS, BOOL)]
 _NAMES_SHOWN = 3
 
 
-def import_model(model: ModelProto, shapes: Shapes | None, fallback: bool = False) -> Program:
+def import_model(
+    model: ModelProto, file_bytes: int, shapes: Shapes | None, fallback: bool = False
+) -> Program:
     graph = model.graph
     opset = max((o.version for o in model.opset_import if o.domain in ("", "ai.onnx")), default=1)
     require(opset <= NEWEST_OPSET, f"it uses opset {opset}; the newest known is {NEWEST_OPSET}")
@@ -44,11 +46,14 @@ def import_model(model: ModelProto, shapes: Shapes | None, fallback: bool = Fals
     single = [tuple(1 if extent in batches else extent for extent in shape) for shape in asked]
     refusal = ""
     for attempt in [asked, single] if batches else [asked]:
+        e = GraphEmitter(Budget.for_import(file_bytes))
         try:
             with np.errstate(all="ignore"):
                 externs = Externs(model, _named_axes(inputs, attempt), fallback)
-                return _build(Scope(GraphEmitter(), graph, opset, externs), inputs, attempt)
+                return _build(Scope(e, graph, opset, externs), inputs, attempt)
         except MoteError as error:
+            if e.budget.is_overdrawn:
+                raise
             refusal = str(error)
     raise MoteError(refusal + _shape_advice(inputs, single))
 
@@ -137,7 +142,7 @@ def _build(scope: Scope, inputs: Sequence[ValueInfoProto], shapes: Sequence[Shap
     ports = []
     for port, shape in zip(inputs, shapes, strict=True):
         kind = TensorType(element_type(port.type.tensor_type.elem_type), shape)
-        scale = _port_quantization(graph, port.name) if kind.dtype.is_integer else None
+        scale = _port_quantization(scope, port.name) if kind.dtype.is_integer else None
         ports.append(Port(port.name, e.parameter(kind, port.name, scale)))
     results = scope.run({port.name: Value.of(e, port.tensor) for port in ports})
     outputs = []
@@ -149,14 +154,14 @@ def _build(scope: Scope, inputs: Sequence[ValueInfoProto], shapes: Sequence[Shap
     return Program((fuse(entry, e.steps),))
 
 
-def _port_quantization(graph: GraphProto, name: str) -> Quantization | None:
+def _port_quantization(scope: Scope, name: str) -> Quantization | None:
     """The scale with which the graph reads an integer input."""
-    stored = {tensor.name: tensor for tensor in graph.initializer}
-    for node in graph.node:
+    for node in scope.first_readers[name]:
         reads = node.op_type == "DequantizeLinear" or node.op_type.startswith(("QLinear", "QGemm"))
         names = [other for other in node.input[1:3] if other]
-        if reads and node.input[:1] == [name] and names and stored.keys() >= set(names):
-            scale, *zero = (decode_tensor(stored[other], other).array for other in names)
-            if all(part.size == 1 and part.dtype.kind in "fiu" for part in (scale, *zero)):
+        if reads and names and all(other in scope.values for other in names):
+            scale, *zero = (x.array for x in tensors_only([scope[other] for other in names]))
+            fits = all(part.size == 1 and part.dtype.kind in "iu" for part in zero)
+            if fits and scale.size == 1 and scale.dtype.kind in "fiu":
                 return Quantization((float(scale.item()),), (zero[0].item() if zero else 0,))
     return None

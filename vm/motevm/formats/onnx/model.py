@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import onnx
-import onnx.inliner
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto
 
 from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.files import read_file
-from motevm.isa import FLOAT32, DType, Tensor
+from motevm.formats.onnx.functions import inlined
+from motevm.isa import FLOAT32, DType, Tensor, TensorType
 from motevm.isa.dtypes import DTYPES, STRING, WIDE_UNSIGNED
+from motevm.isa.extents import static
+from motevm.limits import MAX_FILE_BYTES, MAX_IMPLIED_BYTES, Allowance, Budget
 
 NEWEST_OPSET = 29
 _OTHER_FLOATS = ("DOUBLE", "FLOAT16", "BFLOAT16")
@@ -23,9 +26,14 @@ _OTHER_FLOATS = ("DOUBLE", "FLOAT16", "BFLOAT16")
 
 def read_model(path: Path) -> ModelProto:
     """The model, with its functions inlined and all its data in memory."""
-    model = ModelProto()
+    return read_sized_model(path)[0]
+
+
+def read_sized_model(path: Path) -> tuple[ModelProto, int]:
+    """Also gives the bytes that it takes in its files."""
+    model, content = ModelProto(), read_file(path)
     try:
-        model.ParseFromString(read_file(path))
+        model.ParseFromString(content)
     except (DecodeError, UnicodeDecodeError):
         raise MoteError(f"{path} is not an ONNX model, or is damaged") from None
     require(
@@ -33,16 +41,17 @@ def read_model(path: Path) -> ModelProto:
     )
     if model.functions:
         try:
-            model = onnx.inliner.inline_local_functions(model)
-        except (RuntimeError, ValueError, onnx.checker.ValidationError) as error:
+            model = inlined(model, Budget.for_import(len(content)))
+        except MoteError as error:
             raise MoteError(f"the functions in {path} cannot be inlined: {error}") from None
+    external = _ExternalData(path)
     for graph in graphs_in(model.graph):
         require(_has_readable_names(graph), f"{path} is damaged: a name in it is not text")
         attributes = (attribute.t for node in graph.node for attribute in node.attribute)
         for tensor in (*graph.initializer, *attributes):
             if tensor.data_location == TensorProto.EXTERNAL:
-                _load_external(tensor, path)
-    return model
+                external.load(tensor)
+    return model, len(content) + min(external.bytes_read, external.bytes_held)
 
 
 def subgraphs(node: NodeProto) -> list[GraphProto]:
@@ -66,28 +75,50 @@ def _has_readable_names(graph: GraphProto) -> bool:
     return all(isinstance(name, str) for name in names)
 
 
-def _load_external(tensor: TensorProto, model: Path) -> None:
-    fields = {entry.key: entry.value for entry in tensor.external_data}
-    location = fields.get("location", "")
-    try:
-        folder = model.parent.resolve()
-        file = (folder / location).resolve()
-        offset, length = int(fields.get("offset", 0)), int(fields.get("length", -1))
+class _ExternalData:
+    def __init__(self, model: Path) -> None:
+        self.model = model
+        self.files: set[Path] = set()
+        self.bytes_held = self.bytes_read = 0
+
+    def load(self, tensor: TensorProto) -> None:
+        fields = {entry.key: entry.value for entry in tensor.external_data}
+        location, model = fields.get("location", ""), self.model
+        try:
+            folder = model.parent.resolve()
+            file = (folder / location).resolve()
+            offset, length = int(fields.get("offset", 0)), int(fields.get("length", -1))
+            require(
+                file.is_relative_to(folder),
+                f"{model} keeps data in '{location}', which is outside the model's folder",
+            )
+            require(
+                file.is_file(), f"{model} needs its external data file {file}, which is missing"
+            )
+            size = file.stat().st_size
+            require(
+                0 <= offset <= size - max(length, 0),
+                f"external data file {file} is too short for '{tensor.name}'",
+            )
+            length = size - offset if length < 0 else length
+            self._count(file, size, length)
+            with file.open("rb") as stream:
+                stream.seek(offset)
+                tensor.raw_data = stream.read(length)
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise MoteError(f"cannot read external data '{location}' of {model}: {error}") from None
+        tensor.data_location = TensorProto.DEFAULT
+
+    def _count(self, file: Path, size: int, length: int) -> None:
+        """Many tensors may name the same bytes."""
+        self.bytes_held += size * (file not in self.files)
+        self.bytes_read += length
+        self.files.add(file)
+        limit = min(self.bytes_held + MAX_IMPLIED_BYTES, MAX_FILE_BYTES)
         require(
-            file.is_relative_to(folder),
-            f"{model} keeps data in '{location}', which is outside the model's folder",
+            self.bytes_read <= limit,
+            f"the external data of {self.model} takes more than the limit of {limit:,} bytes",
         )
-        require(file.is_file(), f"{model} needs its external data file {file}, which is missing")
-        require(
-            0 <= offset <= file.stat().st_size - max(length, 0),
-            f"external data file {file} is too short for '{tensor.name}'",
-        )
-        with file.open("rb") as stream:
-            stream.seek(offset)
-            tensor.raw_data = stream.read(max(length, -1))
-    except (OSError, RuntimeError, TypeError, ValueError) as error:
-        raise MoteError(f"cannot read external data '{location}' of {model}: {error}") from None
-    tensor.data_location = TensorProto.DEFAULT
 
 
 def type_name(code: int) -> str:
@@ -106,11 +137,18 @@ def element_type(code: int) -> DType:
     raise MoteError(f"element type {name.lower()} is not supported")
 
 
-def decode_tensor(proto: TensorProto, name: str) -> Tensor:
+def decode_tensor(proto: TensorProto, name: str, room: Allowance) -> Tensor:
     dtype = element_type(proto.data_type)
+    mismatch = MoteError(f"the data of '{name}' does not match its shape and type")
+    count = math.prod(static(TensorType(dtype, tuple(proto.dims)).shape))
+    fields = proto.raw_data, proto.float_data, proto.double_data, proto.string_data
+    if count > 2 * sum(map(len, (*fields, proto.int32_data, proto.int64_data))):
+        raise mismatch
+    longest = max(map(len, proto.string_data), default=0)
+    room.spend(max(count * dtype.size, len(proto.string_data) * longest))
     try:
         if dtype == STRING:
             return isa.constant(np.array(proto.string_data, "S").reshape(proto.dims), name=name)
         return isa.constant(onnx.numpy_helper.to_array(proto).astype(dtype.numpy), dtype, name)
     except (TypeError, ValueError):
-        raise MoteError(f"the data of '{name}' does not match its shape and type") from None
+        raise mismatch from None

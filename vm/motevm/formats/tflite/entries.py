@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from motevm.errors import MoteError, require
 from motevm.formats.tflite.importer import Importer
@@ -24,15 +23,27 @@ def import_model(model: Model, shapes: Shapes | None, fallback: bool = False) ->
         [_input_shapes(s, row, open_batch) for s, row in zip(signatures, asked, strict=True)]
         for open_batch in (True, False)
     )
+    importer = _initialized(model, fallback)
     if flexible != fixed:
         # Some models, such as those with state, work only at the stored batch size.
-        with suppress(MoteError):
-            if _takes_any_batch(program := _program(Importer(model, fallback), flexible)):
+        try:
+            if _takes_any_batch(program := _program(importer, flexible)):
                 return program
+        except MoteError:
+            if importer.emitter.budget.is_overdrawn:
+                raise
+        importer = _initialized(model, fallback)
     try:
-        return _program(Importer(model, fallback), fixed)
+        return _program(importer, fixed)
     except MoteError as error:
         raise MoteError(f"{error}{_advice(signatures, fixed)}") from None
+
+
+def _initialized(model: Model, fallback: bool) -> Importer:
+    importer = Importer(model, fallback)
+    importer.emitter.budget.steps.expect(model.inlined_operators())
+    importer.initialize_variables()
+    return importer
 
 
 def _takes_any_batch(program: Program) -> bool:
@@ -102,7 +113,6 @@ def _advice(signatures: Sequence[Signature], shapes: Sequence[Sequence[Shape]]) 
 
 
 def _program(importer: Importer, shapes: Sequence[Sequence[Shape]]) -> Program:
-    importer.initialize_variables()
     rows = zip(importer.model.signatures, shapes, strict=True)
     return Program(tuple(_entry(importer, signature, row) for signature, row in rows))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,11 +18,12 @@ from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.registry import Converter
 from motevm.formats.tflite.support import CUSTOM, FALLBACK, find_converter
 from motevm.formats.tflite.values import Value, Variable
-from motevm.isa import INT8, Extent, Machine, Region, Shape, State, Tensor, TensorType
+from motevm.isa import INT8, Extent, Region, Shape, State, Tensor, TensorType
 from motevm.isa.dtypes import as_dtype
 from motevm.isa.extents import is_static, static
+from motevm.limits import MAX_NESTING, Budget
 from motevm.program import Emitter
-from motevm.program.checker import MAX_NESTING
+from motevm.program.evaluation import MeteredMachine
 
 Scope = dict[TensorInfo, Value]
 
@@ -39,7 +41,7 @@ class Importer:
 
     def __init__(self, model: Model, fallback: bool = False) -> None:
         self.model, self.fallback = model, fallback
-        self.emitter = Emitter()
+        self.emitter = Emitter(budget=Budget.for_import(len(model.content)))
         self.variables: dict[str, Variable] = {}
         # For a result of DEQUANTIZE or SPACE_TO_BATCH_ND: what it was made from.
         self.dequantized: dict[Tensor, Tensor] = {}
@@ -56,7 +58,7 @@ class Importer:
         with self.emitter.nested() as instructions:
             for index in dict.fromkeys(index for op in calls for index in op.callees):
                 self.call(self.model.subgraphs[index], ())
-        machine = Machine()
+        machine = MeteredMachine(self.emitter.budget)
         machine.run(Region((), tuple(instructions), ()), ())
         for variable in self.variables.values():
             if (state := variable.state) and state in machine.states:
@@ -72,6 +74,7 @@ class Importer:
             len(arguments) == len(graph.inputs),
             f"a subgraph with {len(graph.inputs)} inputs is given {len(arguments)}",
         )
+        self.emitter.budget.convert(len(arguments) + len(graph.outputs))
         scope: Scope = dict(zip(graph.inputs, arguments, strict=True))
         for info, value in scope.items():
             if isinstance(value, Tensor) and info.quantization not in (None, value.quantization):
@@ -91,14 +94,20 @@ class Importer:
         """The state behind a variable tensor."""
         require(info.is_variable, f"'{info.name}' must be a variable tensor")
         if info not in self._states:
-            self._states[info] = blank_state(info.name, info, shape)
+            self._states[info] = self.blank_state(info.name, info, shape)
         return self._states[info]
+
+    def blank_state(self, name: str, like: Tensor | TensorInfo, shape: Shape) -> State:
+        sizes = static(shape, f"the shape of state '{name}'")
+        self.emitter.budget.bytes.spend(TensorType(like.dtype, sizes).dtype.size * math.prod(sizes))
+        values = np.broadcast_to(np.array(scales.zero_of(like), like.dtype.numpy), sizes)
+        return State(name, isa.constant(values, like.dtype, name, like.quantization))
 
     def _value(self, info: TensorInfo, scope: Scope) -> Value:
         if info in scope:
             return scope[info]
         if info.is_variable:
-            state = self._states.get(info) or blank_state(info.name, info, info.shape)
+            state = self._states.get(info) or self.blank_state(info.name, info, info.shape)
             return self._label(self.emitter.emit(isa.ReadState(state)), info)
         if info.data is None:
             raise MoteError(f"'{info.name}' is read before anything gives it a value")
@@ -109,6 +118,7 @@ class Importer:
         return self._constants[info]
 
     def _convert(self, operator: Operator, scope: Scope) -> None:
+        self.emitter.budget.convert(len(operator.inputs) + len(operator.outputs))
         converter = find_converter(operator, self.fallback)
         assert converter
         try:
@@ -165,13 +175,6 @@ class Importer:
             return self._signed[x]
         flipped = scales.flip(self.emitter, x)
         return self.emitter.label(flipped, f"{x.name}/int8", scales.signed_quantization(x))
-
-
-def blank_state(name: str, like: Tensor | TensorInfo, shape: Shape) -> State:
-    sizes = static(shape, f"the shape of state '{name}'")
-    TensorType(like.dtype, sizes)  # refuses an absurd size before anything is allocated
-    values = np.full(sizes, scales.zero_of(like))
-    return State(name, isa.constant(values, like.dtype, name, like.quantization))
 
 
 def _only_relabels(operator: Operator) -> bool:

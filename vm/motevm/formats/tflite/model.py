@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from motevm.errors import MoteError
 from motevm.isa import Array, DType, Quantization
 from motevm.isa.dtypes import DTYPES
+from motevm.limits import MAX_NESTING
 
 ELEMENT_TYPES = {dtype.tflite: dtype for dtype in DTYPES}
 HANDLE_TYPES = ("RESOURCE", "VARIANT")
@@ -85,8 +87,23 @@ class Model:
 
     def reachable_operators(self) -> list[Operator]:
         graphs = list(dict.fromkeys(signature.subgraph for signature in self.signatures))
+        found = set(graphs)
         for graph in graphs:  # grows as it is walked
-            for operator in graph.operators:
-                called = dict.fromkeys(self.subgraphs[index] for index in operator.callees)
-                graphs += [callee for callee in called if callee not in graphs]
+            for callee in self._callees(graph):
+                if callee not in found:
+                    found.add(callee)
+                    graphs.append(callee)
         return [operator for graph in graphs for operator in graph.operators]
+
+    def inlined_operators(self) -> int:
+        """How many the signatures have, once each subgraph is written out wherever it is called."""
+
+        @cache
+        def count(graph: Subgraph, depth: int) -> int:
+            callees = self._callees(graph) if depth <= MAX_NESTING else ()
+            return len(graph.operators) + sum(count(callee, depth + 1) for callee in callees)
+
+        return sum(count(signature.subgraph, 0) for signature in self.signatures)
+
+    def _callees(self, graph: Subgraph) -> list[Subgraph]:
+        return [self.subgraphs[index] for op in graph.operators for index in op.callees]

@@ -22,7 +22,6 @@ from motevm.isa import (
     Extent,
     Op,
     Tensor,
-    TensorType,
     Unary,
     UnaryFunction,
 )
@@ -69,7 +68,7 @@ class Node:
 
     def iota(self, count: Extent, dtype: DType = INT32) -> Tensor:
         """0, 1, 2, ... up to a count that is constant or bounded."""
-        TensorType(dtype, (count,))  # refuses an absurd size before anything is allocated
+        self.e.expect(largest(count))
         numbers = self.e.constant(np.arange(largest(count)), dtype)
         if isinstance(count, int):
             return numbers

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
+from collections.abc import Sized
 from typing import Any
 
 import tflite
@@ -28,11 +29,15 @@ from motevm.formats.tflite.tables import (
     text,
     union,
 )
-from motevm.isa import Quantization
+from motevm.isa import Array, Quantization
+from motevm.limits import Allowance, Budget
 
 _IDENTIFIER = b"TFL3"
 _SCHEMA_VERSION = 3
 _QUANTIZABLE = ("INT4", "INT8", "UINT8", "INT16", "INT32", "INT64")
+# Tables may share what they point to, so a small file could be read many times over.
+_MOST_READS_PER_BYTE = 8
+_TABLE_BYTES = 64
 
 
 def parse(content: bytes) -> Model:
@@ -47,6 +52,10 @@ def parse(content: bytes) -> Model:
 class _Reader:
     def __init__(self, content: bytes) -> None:
         self.content = content
+        excess = str(damaged("it describes more than it holds"))
+        self.reads = Allowance(_MOST_READS_PER_BYTE * len(content), excess)
+        self.room = Budget.for_import(len(content)).bytes
+        self.decoded: dict[tuple[int, str, tuple[int, ...]], Array] = {}
         self.root = root = tflite.Model.GetRootAs(content, 0)
         version = root.Version()
         require(version == _SCHEMA_VERSION, f"schema version {version} is not supported")
@@ -55,7 +64,7 @@ class _Reader:
             "its weights are compressed for TensorFlow Lite Micro; use the uncompressed model",
         )
         self.buffers = [self.buffer(table) for table in children(root, "Buffers")]
-        self.kinds = [_operator_kind(table) for table in children(root, "OperatorCodes")]
+        self.kinds = [self.kind(table) for table in children(root, "OperatorCodes")]
         self.tensors = [
             [self.tensor(table, index) for index, table in enumerate(children(graph, "Tensors"))]
             for graph in children(root, "Subgraphs")
@@ -65,10 +74,19 @@ class _Reader:
         graphs = tuple(map(self.subgraph, children(self.root, "Subgraphs"), self.tensors))
         first = pick(graphs, 0, "subgraph")
         signatures = [self.signature(t, graphs) for t in children(self.root, "SignatureDefs")]
-        signatures.sort(key=lambda signature: graphs.index(signature.subgraph))
+        places = {graph: place for place, graph in enumerate(graphs)}
+        signatures.sort(key=lambda signature: places[signature.subgraph])
         if not signatures or signatures[0].subgraph is not first:
             signatures.insert(0, Signature("main", first, {}, {}))
         return Model(graphs, tuple(signatures), self.content)
+
+    def spend(self, *contents: Sized) -> None:
+        self.reads.spend(_TABLE_BYTES + sum(map(len, contents)))
+
+    def kind(self, table: Any) -> tuple[str, bool]:
+        name, is_custom = _operator_kind(table)
+        self.spend(name)
+        return name, is_custom
 
     def buffer(self, table: Any) -> memoryview:
         if (start := table.Offset()) > 1:
@@ -89,17 +107,29 @@ class _Reader:
         open_axes = frozenset(axis for axis, size in enumerate(sizes) if size < 0)
         shape = tuple(size if size >= 0 else 1 for size in shape)
         raw = pick(self.buffers, table.Buffer(), "buffer") if table.Buffer() else memoryview(b"")
-        data, sparsity = None, table.Sparsity()
-        if type_name in ELEMENT_TYPES and (raw or sparsity or not math.prod(shape)):
-            data = constants.decode(raw, ELEMENT_TYPES[type_name], shape, sparsity)
+        has_data = type_name in ELEMENT_TYPES and (raw or table.Sparsity() or 0 in shape)
+        data = self.elements(table, raw, type_name, shape) if has_data else None
         quantization = None
         if type_name in _QUANTIZABLE and (parameters := table.Quantization()):
             quantization = _quantization(parameters, name, shape)
+        self.spend(name, shape, sizes, quantization.scale if quantization else ())
         return TensorInfo(name, type_name, shape, open_axes, quantization, data, table.IsVariable())
+
+    def elements(
+        self, table: Any, raw: memoryview, type_name: str, shape: tuple[int, ...]
+    ) -> Array:
+        """Tensors that share a buffer, as those of an unrolled loop do, share one array."""
+        dtype, key = ELEMENT_TYPES[type_name], (table.Buffer(), type_name, shape)
+        if sparsity := table.Sparsity():
+            return constants.decode(raw, dtype, shape, sparsity, self.room)
+        if key not in self.decoded:
+            self.decoded[key] = constants.decode(raw, dtype, shape, None, self.room)
+        return self.decoded[key]
 
     def subgraph(self, table: Any, tensors: list[TensorInfo]) -> Subgraph:
         operators = tuple(self.operator(op, tensors) for op in children(table, "Operators"))
         inputs, outputs = (_listed(table, side, tensors) for side in ("Inputs", "Outputs"))
+        self.spend(inputs, outputs)
         return Subgraph(inputs, outputs, operators)
 
     def operator(self, table: Any, tensors: list[TensorInfo]) -> Operator:
@@ -113,6 +143,8 @@ class _Reader:
             fields(options) if options else {},
             self.custom_options(table) if is_custom else None,
         )
+        lists = (value for value in operator.options.values() if isinstance(value, Sized))
+        self.spend(operator.inputs, operator.outputs, operator.custom_options or b"", *lists)
         for index in operator.callees:
             pick(self.tensors, index, "subgraph")
         return operator
@@ -125,11 +157,16 @@ class _Reader:
     def signature(self, table: Any, graphs: tuple[Subgraph, ...]) -> Signature:
         index = table.SubgraphIndex()
         graph, tensors = pick(graphs, index, "subgraph"), self.tensors[index]
-        inputs, outputs = (
-            {pick(tensors, n.TensorIndex(), "tensor"): text(n.Name()) for n in names}
-            for names in (children(table, "Inputs"), children(table, "Outputs"))
-        )
-        return Signature(text(table.SignatureKey()) or "main", graph, inputs, outputs)
+        inputs, outputs = (self.names(table, side, tensors) for side in ("Inputs", "Outputs"))
+        self.spend(key := text(table.SignatureKey()))
+        return Signature(key or "main", graph, inputs, outputs)
+
+    def names(self, signature: Any, side: str, tensors: list[TensorInfo]) -> dict[TensorInfo, str]:
+        names = {}
+        for port in children(signature, side):
+            names[pick(tensors, port.TensorIndex(), "tensor")] = name = text(port.Name())
+            self.spend(name)
+        return names
 
 
 def _listed(table: Any, field: str, tensors: list[TensorInfo]) -> tuple[TensorInfo, ...]:

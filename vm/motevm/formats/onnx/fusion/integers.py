@@ -38,6 +38,7 @@ from motevm.isa import (
 from motevm.program import idioms
 
 _B = BinaryFunction
+_FARTHEST_BACK = 64  # instructions through which a quantisation is moved
 
 
 @dataclass(frozen=True)
@@ -87,33 +88,58 @@ def absorb_quantise(sweep: Sweep, op: Op) -> Tensor | None:
     e, flipped = sweep.e, op.dtype == UINT8
     zero = (op.finish or Finish()).zero_point - 128 * flipped
     target = Target(INT8 if flipped else op.dtype, op.scale, zero)
-    result = _quantised(sweep, op.x, target)
+    result = _Quantiser(e).quantised(op.x, target)
     return e.emit(to_unsigned(result)) if flipped else result
 
 
-def _quantised(sweep: Sweep, x: Tensor, target: Target) -> Tensor:
-    e = sweep.e
-    rounded = isa.TypeCvt(x, target.dtype, 0, target.scale, target.finish(), ties_to_even=True)
-    result = _in_integers(sweep, x, target) or e.emit(rounded)
-    return e.named(result, e.layer, Quantization((target.scale,), (target.zero,)))
+class _Quantiser:
+    """Makes the integers of each tensor once, however many ways lead back to it."""
+
+    def __init__(self, e: GraphEmitter) -> None:
+        self.e = e
+        self.made: dict[tuple[Tensor, Target], Tensor] = {}
+        self.depth = 0
+
+    def quantised(self, x: Tensor, target: Target) -> Tensor:
+        if (x, target) not in self.made:
+            e = self.e
+            rounded = isa.TypeCvt(
+                x, target.dtype, 0, target.scale, target.finish(), ties_to_even=True
+            )
+            self.depth += 1
+            result = self._in_integers(x, target) if self.depth <= _FARTHEST_BACK else None
+            self.depth -= 1
+            scale = Quantization((target.scale,), (target.zero,))
+            self.made[x, target] = e.named(result or e.emit(rounded), e.layer, scale)
+        return self.made[x, target]
+
+    def _in_integers(self, x: Tensor, target: Target) -> Tensor | None:
+        e, op = self.e, self.e.producer(x)
+        if source := _stored(e, x):
+            return _requantised(e, source, target)
+        if op and (operands := picked_from(op)):
+            # Where only a part of an operand is wanted, quantising all of it must come for free.
+            partial = isinstance(
+                op, isa.SubTensor | isa.IndexingMultiAxis | isa.Select | isa.Reduce
+            )
+            if partial and not all(part.data is not None or _stored(e, part) for part in operands):
+                return None
+            integers = {part: self.quantised(part, target) for part in operands}
+            return e.emit(with_operands(op, integers.get))
+        if op and (found := with_constant(op, _B.MIN, _B.MAX)) and found[1].size == 1:
+            assert isinstance(op, isa.Arithmetic)
+            limit = float(found[1].item())
+            clamp = Finish(low=limit) if op.function is _B.MAX else Finish(high=limit)
+            return self.quantised(found[0], target.after(op.finish).after(clamp))
+        return _integer_twin(e, op, target)
 
 
-def _in_integers(sweep: Sweep, x: Tensor, target: Target) -> Tensor | None:
-    e, op = sweep.e, sweep.e.producer(x)
-    if source := _stored(e, x):
-        return _requantised(e, source, target)
-    if op and (operands := picked_from(op)):
-        # Where only a part of an operand is wanted, quantising all of it must come for free.
-        partial = isinstance(op, isa.SubTensor | isa.IndexingMultiAxis | isa.Select | isa.Reduce)
-        if partial and not all(part.data is not None or _stored(e, part) for part in operands):
-            return None
-        integers = {part: _quantised(sweep, part, target) for part in operands}
-        return e.emit(with_operands(op, integers.get))
+def _integer_twin(e: GraphEmitter, op: Op | None, target: Target) -> Tensor | None:
     match op:
         case isa.Conv() | isa.TransposedConv() | isa.MatMul():
             return _layer(e, op, target.after(op.finish))
         case isa.Arithmetic():
-            return _arithmetic(sweep, op, target.after(op.finish))
+            return _arithmetic(e, op, target.after(op.finish))
         case isa.Pool() if source := _stored(e, op.x):
             return _pool(e, op, source, target.after(op.finish))
         case isa.Reduce(function=isa.Reduction.MEAN | isa.Reduction.SUM):
@@ -239,12 +265,7 @@ def _operand(e: GraphEmitter, x: Tensor) -> Stored | None:
     return Stored(isa.constant(levels, INT16, x.name, Quantization((scale,), (0,))), scale, 0)
 
 
-def _arithmetic(sweep: Sweep, op: isa.Arithmetic, target: Target) -> Tensor | None:
-    e = sweep.e
-    if (found := with_constant(op, _B.MIN, _B.MAX)) and found[1].size == 1:
-        limit = float(found[1].item())
-        clamp = Finish(low=limit) if op.function is _B.MAX else Finish(high=limit)
-        return _quantised(sweep, found[0], target.after(clamp))
+def _arithmetic(e: GraphEmitter, op: isa.Arithmetic, target: Target) -> Tensor | None:
     if op.function not in (_B.ADD, _B.SUB, _B.MUL):
         return None
     if any(x.data is not None and x.count == 1 for x in (op.a, op.b)):
@@ -277,6 +298,7 @@ def _pool(e: GraphEmitter, op: isa.Pool, x: Stored, target: Target) -> Tensor:
     averages = op.function is isa.Pooling.AVERAGE
     if averages and not padded and x.scale != target.scale and isinstance(channels, int):
         # A pool would round to its input's scale first; a sum under a kernel of ones rounds once.
+        e.expect(channels * op.kernel[0] * op.kernel[1])
         ones = e.constant(np.ones((channels, *op.kernel, 1)), INT8)
         finish = target.finish(x.scale / (op.kernel[0] * op.kernel[1]), Rounding.SINGLE)
         return e.emit(isa.Conv(x.tensor, ones, None, op.window, x.zero, (), target.dtype, finish))

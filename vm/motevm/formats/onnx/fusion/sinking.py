@@ -91,8 +91,10 @@ def _unconverted(e: GraphEmitter, x: Tensor, conversion: isa.TypeCvt) -> Tensor 
     dtype, op = conversion.x.dtype, e.producer(x)
     if isinstance(op, isa.TypeCvt) and op.x.dtype == dtype and op == replace(conversion, x=op.x):
         return op.x
-    if isinstance(op, isa.BroadCast) and (fill := _unconverted(e, op.x, conversion)):
-        return e.emit(replace(op, x=fill))
+    if isinstance(op, isa.BroadCast):
+        is_first = not isinstance(e.producer(op.x), isa.BroadCast)  # which keeps the search short
+        fill = _unconverted(e, op.x, conversion) if is_first else None
+        return fill and e.emit(replace(op, x=fill))
     if x.data is None:
         return None
     levels = np.arange(dtype.limits[0], dtype.limits[1] + 1)

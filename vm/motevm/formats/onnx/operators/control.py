@@ -17,6 +17,7 @@ from motevm.isa.extents import at_most, maximum, static
 
 _ENDLESS = 2**31 - 1  # exporters give a while loop a huge count
 _MOST_UNROLLED = 256
+_LEAST_SCAN_STEPS = 8
 
 
 @operator("If")
@@ -88,7 +89,9 @@ def _unrolled(
     """A sequence exists only at compile time, so a loop that carries one is written out."""
     fixed = isinstance(count, int) and 0 < count <= _MOST_UNROLLED
     passes, kept = [], len(carried)
-    for i in range(static([count])[0] if fixed else 1):
+    steps, count = node.e.budget.steps, static([count])[0] if fixed else 1
+    for i in range(count):
+        before = steps.spent
         require(
             fixed and proceed.data == 1,
             f"a loop that carries a sequence must make a fixed 1 to {_MOST_UNROLLED} passes",
@@ -97,6 +100,8 @@ def _unrolled(
         again, *results = node.scope.run_nested(node["body"], arguments)
         carried, (proceed, *rows) = results[:kept], tensors_only([again, *results[kept:]])
         passes.append(rows)
+        if i:  # the first pass may do more than the others
+            steps.expect((steps.spent - before) * (count - 1 - i))
     return *carried, *(arrays.stack(rows, 0) for rows in zip(*passes, strict=True))
 
 
@@ -118,6 +123,7 @@ def scan(node: Node, *inputs: Value) -> tuple[Value, ...]:
     if node.opset < 9:  # then there were a batch axis, and first the length of each sequence
         require(not inputs[0] and "directions" not in node, "opset 8 is supported only in part")
         (batch,) = static(inputs[1].shape[:1], "the batch")
+        node.e.budget.steps.expect(batch * _LEAST_SCAN_STEPS)
         runs = [
             scan(replace(node, opset=9), *(x.at(0, i) for x in inputs[1:])) for i in range(batch)
         ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -74,6 +75,7 @@ def conv_transpose(node: Node, x: Value, weights: Value, bias: Value | None = No
         x, weights = _depth_as_channels(spread, weights.flip(axis), axis, plain)
     sliding = window([replace(slide, before=0, after=0) for slide in along])
     (top, height), (left, width) = [(0, 1), *placed][-2:]
+    x.e.expect(weights.array.size * math.prod(sliding.dilation))
     kernels = x.e.map_weights(to_picture(weights), lambda w: _dilated(w, sliding.dilation))
     op = isa.TransposedConv(
         to_picture(x), kernels, (height, width), _bias(bias), sliding.stride, (top, left)

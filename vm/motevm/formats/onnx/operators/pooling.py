@@ -15,6 +15,8 @@ from motevm.formats.onnx.values import Value, where
 from motevm.isa import INT32, INT64, Extent, Pooling, Reduction
 from motevm.isa.extents import static
 
+_STEPS_PER_TAP = 6  # to find where the largest element is
+
 
 def _rounded_up(node: Node, x: Value, along: Sequence[Slide]) -> list[Slide]:
     """`ceil_mode`, as more padding: a last, partial window counts unless it starts in padding."""
@@ -79,6 +81,8 @@ def _places_of(node: Node, largest: Value, x: Value, along: Sequence[Slide]) -> 
     """The flat index in x of the first element under each window that equals its largest."""
     shape = static(x.shape)
     axes = (0, 1, *range(2, x.rank)[:: -1 if node.get("storage_order", 0) else 1])
+    x.e.expect(math.prod(shape))
+    x.e.budget.steps.expect(_STEPS_PER_TAP * math.prod(slide.kernel for slide in along))
     numbers = np.arange(math.prod(shape)).reshape([shape[axis] for axis in axes]).transpose(axes)
     widths = [(0, 0), (0, 0), *((slide.before, slide.after) for slide in along)]
     taps, places = [x.pad(widths)], [x.constant(numbers, INT32).pad(widths, -1)]

@@ -45,6 +45,7 @@ def dequantize(x: Value, scale: Value, zero: Value | None = None) -> Value:
     """The scale and zero point broadcast against x."""
     require(x.dtype.is_integer, f"{x.tensor} must be integers")
     if x.data is not None and scale.data is not None and (not zero or zero.data is not None):
+        x.e.expect(np.broadcast(x.array, scale.array, zero.array if zero else 0).size)
         levels = x.array.astype(np.int64) - (zero.array if zero else 0)
         real = isa.constant(levels.astype(np.float32) * scale.array, FLOAT32, x.tensor.name)
         x.e.steps[real] = np.broadcast_to(np.abs(scale.array), real.array.shape)
@@ -206,6 +207,7 @@ def dynamic_quantize_linear(node: Node, x: Value) -> tuple[Value, Value, Value]:
 def _centred(x: Value, zero: Value | None) -> Value:
     """x - zero: as int8 if that is known to hold it, and otherwise as int16."""
     if x.data is not None and (not zero or zero.data is not None):
+        x.e.expect(np.broadcast(x.array, zero.array if zero else 0).size)
         levels = x.array.astype(np.int16) - (zero.array if zero else 0)
         return x.constant(levels, INT8 if np.array_equal(levels.astype(np.int8), levels) else INT16)
     if not zero:

@@ -24,6 +24,7 @@ _GRIDS = {
     "align_corners": Grid.ALIGN_CORNERS,
     "asymmetric": Grid.ASYMMETRIC,
 }
+_STEPS_PER_TAP = 4
 _PIXELS = (FLOAT32, isa.INT8, isa.UINT8, isa.INT16)
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda at: np.ceil(at - 0.5),
@@ -170,7 +171,7 @@ def _cubic_weight(distance: Array, a: float) -> Array:
 def _resample(node: Node, x: Value, stretch: Stretch) -> Value:
     """Any resize of one axis, as a weighted sum of gathers."""
     n, m = static([stretch.inputs, stretch.outputs], "an axis that is resized in this mode")
-    isa.TensorType(FLOAT32, (m,))  # refuses a length that no tensor can have
+    x.e.expect(m)
     axis, mode, at = stretch.axis, _mode(node), _positions(_transform(node), stretch, n, m)
 
     def pick(places: Array) -> Value:
@@ -181,6 +182,8 @@ def _resample(node: Node, x: Value, stretch: Stretch) -> Value:
     else:
         squeeze = min(stretch.scale or m / n, 1) if node.get("antialias", 0) else 1
         reach = math.ceil((1 if mode == "linear" else 2) / squeeze)
+        x.e.budget.steps.expect(2 * reach * _STEPS_PER_TAP)
+        x.e.expect(2 * reach * m * _STEPS_PER_TAP)
         taps = np.floor(at) + np.arange(1 - reach, reach + 1)[:, None]
         distance = np.abs(taps - at) * squeeze
         weights = np.maximum(1 - distance, 0)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import math
 from functools import reduce
 
 import numpy as np
 
 from motevm import isa
+from motevm.errors import require
 from motevm.formats.onnx import arrays
 from motevm.formats.onnx.graph import Node, operator
 from motevm.formats.onnx.operators.windows import from_picture, to_picture
@@ -35,6 +37,8 @@ def _from_pixels(sizes: tuple[int, ...], corners: bool) -> Array:
 @operator("AffineGrid")
 def affine_grid(node: Node, theta: Value, size: Value) -> Value:
     sizes = static(size.extents[2:], "the size of the grid")
+    require(len(sizes) in (2, 3), "the grid must have two or three axes")
+    node.e.expect(math.prod(sizes) * (len(sizes) + 1))
     pixels = np.stack([*np.indices(sizes)[::-1], np.ones(sizes)], -1).reshape(-1, len(sizes) + 1)
     points = pixels @ _from_pixels(sizes, bool(node.get("align_corners", 0))).T
     grid = arrays.matmul(theta, theta.constant(points.T)).move_axis(1, 2)

@@ -19,6 +19,7 @@ from motevm.isa.extents import Symbolic, is_static, static
 from motevm.program.known_values import is_followed
 
 _MOST_TRACED = 2**16
+_DEEPEST_TRACE = 32
 
 
 def _reduction(node: Node) -> str:
@@ -75,13 +76,14 @@ def scatter_nd(node: Node, x: Value, indices: Value, updates: Value) -> Value:
     return _scatter(x, coordinates(indices), updates, reduction)
 
 
-def _trace(e: GraphEmitter, indices: Tensor) -> Array | None:
+def _trace(e: GraphEmitter, indices: Tensor, depth: int = 0) -> Array | None:
     """The elements of an index tensor, as numbers and as expressions of run-time scalars."""
     if indices.dtype not in INDICES or not is_static(indices.shape):
         return None
     if (data := e.value(indices)) is not None:
         return data
-    shape, op = static(indices.shape), e.producer(indices)
+    e.budget.steps.spend(1)  # many ways may lead to one tensor
+    shape, op = static(indices.shape), e.producer(indices) if depth < _DEEPEST_TRACE else None
     if isinstance(op, isa.SubTensor) and (window := _window_of_range(e, op)) is not None:
         return window
     moves = isa.Reshape | isa.Dimshuffle | isa.BroadCast | isa.Concat | isa.SubTensor
@@ -89,7 +91,7 @@ def _trace(e: GraphEmitter, indices: Tensor) -> Array | None:
     if op and (adds or isinstance(op, moves | isa.TypeCvt)) and np.prod(shape) <= _MOST_TRACED:
         machine = Machine()
         for operand in op.operands:
-            if (values := _trace(e, operand)) is not None:
+            if (values := _trace(e, operand, depth + 1)) is not None:
                 machine.values[operand] = values.astype(object)
         fixed = not any(isinstance(item, Symbolic) for item in op.contents)
         if fixed and machine.values.keys() == set(op.operands):

@@ -38,9 +38,10 @@ def split_to_sequence(node: Node, x: Value, lengths: Value | None = None) -> lis
     if lengths and lengths.rank:
         return arrays.split(x, axis, lengths.extents)
     (size,) = static([x.shape[axis]], "the axis that is split")
+    each = int(lengths.array) if lengths else 1
+    node.e.budget.steps.expect(size // each)
     if not lengths and not node.get("keepdims", 1):
         return [x.at(axis, i) for i in range(size)]
-    each = int(lengths.array) if lengths else 1
     return [x.narrow(axis, start, start + each) for start in range(0, size, each)]
 
 

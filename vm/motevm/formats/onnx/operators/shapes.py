@@ -20,9 +20,9 @@ from motevm.isa.extents import ceil_divide, maximum, product
 @operator("Constant")
 def constant(node: Node) -> Value:
     ((form, content),) = node.attributes.items()
-    name = node.proto.output[0]
+    name, room = node.proto.output[0], node.e.budget.bytes
     if form == "value":
-        return Value.of(node.e, decode_tensor(content, name))
+        return Value.of(node.e, decode_tensor(content, name, room))
     if form.startswith(("value_float", "value_int")):
         return Value.of(node.e, isa.constant(content, FLOAT32 if "float" in form else INT64, name))
     raise MoteError(f"a constant given as {form} is not supported")
@@ -30,7 +30,8 @@ def constant(node: Node) -> Value:
 
 @operator("ConstantOfShape")
 def constant_of_shape(node: Node, shape: Value) -> Value:
-    fill = decode_tensor(node["value"], "").array if "value" in node else np.float32(0)
+    room = node.e.budget.bytes
+    fill = decode_tensor(node["value"], "", room).array if "value" in node else np.float32(0)
     return Value.of(node.e, node.e.constant(fill.reshape(()))).broadcast(*shape.extents)
 
 

@@ -33,7 +33,7 @@ def _spectrum(x: Value, size: int, onesided: int) -> Value:
         bins = Value.of(x.e, x.e.emit(isa.Fft(source.plain)))
         return arrays.stack([bins.apply(UnaryFunction.REAL), bins.apply(UnaryFunction.IMAG)], -1)
     count = size // 2 + 1 if onesided else size
-    isa.TensorType(x.dtype, (size, count, 2))  # refuses a matrix that no tensor can hold
+    x.e.expect(size * count * 2)
     angles = np.outer(np.arange(size), np.arange(count)) * (-2 * np.pi / size)
     basis = np.stack([np.cos(angles), np.sin(angles)], -1).reshape(size, -1)
     return arrays.matmul(x, x.constant(basis)).reshape(*x.shape[:-1], count, 2)

@@ -59,6 +59,7 @@ class Slide:
 
     def taps(self, x: Value, axis: int, outputs: Extent) -> list[Value]:
         """What lies under each element of the kernel, in an x that is padded already."""
+        x.e.budget.steps.expect(self.kernel)
         span = (outputs - 1) * self.stride + 1
         starts = range(0, self.reach, self.dilation)
         return [x.narrow(axis, start, start + span, self.stride) for start in starts]

@@ -15,6 +15,7 @@ from motevm.isa import BOOL, FLOAT32, INT4, INT8, INT32, INT64, Combine, Descrip
 from motevm.isa import BinaryFunction as F
 from motevm.isa.dtypes import INDICES
 from motevm.isa.extents import maximum, static
+from motevm.limits import MAX_RANK
 from motevm.program import idioms
 
 
@@ -81,7 +82,7 @@ def _coordinates(node: Node, position: int) -> tuple[Tensor, ...]:
     indices = _indices(node, position)
     last = idioms.axis_of(indices, -1)
     (count,) = static(indices.shape[-1:], "the length of an index")
-    require(count <= isa.tensors.MAX_RANK, f"an index cannot have {count} elements")
+    require(count <= MAX_RANK, f"an index cannot have {count} elements")
     return tuple(node.emit(isa.SubTensor(indices, (Descriptor(last, i),))) for i in range(count))
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from motevm import isa
-from motevm.formats.tflite.importer import blank_state
 from motevm.formats.tflite.node import Node
 from motevm.formats.tflite.registry import operator
 from motevm.formats.tflite.tables import text
@@ -27,14 +26,16 @@ def handle(node: Node) -> Variable:
 @operator("READ_VARIABLE", takes_uint8=True)
 def read(node: Node) -> Tensor:
     variable = node.operand(0, Variable)
-    variable.state = variable.state or blank_state(variable.name, node.output, node.output.shape)
+    variable.state = variable.state or node.importer.blank_state(
+        variable.name, node.output, node.output.shape
+    )
     return node.emit(isa.ReadState(variable.state))
 
 
 @operator("ASSIGN_VARIABLE", operand=1, takes_uint8=True)
 def assign(node: Node) -> tuple[Tensor, ...]:
     variable, value = node.operand(0, Variable), node.input(1)
-    variable.state = variable.state or blank_state(variable.name, value, value.shape)
+    variable.state = variable.state or node.importer.blank_state(variable.name, value, value.shape)
     return write_state(node, variable.state, value)
 
 
