@@ -116,7 +116,7 @@ def _conclusion(verdict: Verdict, target: str) -> list[str]:
         cause = f"{target} does not compute what the program says, as the emulator does."
     return [
         f"DIFFERENT: {what} '{row.name}', by up to {_amount(row, gap.largest)}"
-        f" where {_amount(row, gap.allowed)} may be rounding",
+        + f", where rounding explains {_amount(row, gap.allowed)}" * bool(gap.allowed),
         f"  {gap.example}",
         f"  {cause}",
     ]
