@@ -94,11 +94,8 @@ def imported(kind: str, inputs: Sequence[Tensor], y: Tensor, **options: Any) -> 
     """The instructions that the importer makes of one operator, or none if it refuses it."""
     operands, result = tuple(map(described, inputs)), described(y)
     given = [i for i, info in enumerate(operands) if not info.is_variable]
-    graph = Subgraph(
-        tuple(operands[i] for i in given),
-        (result,),
-        (Operator(kind, operands, (result,), options),),
-    )
+    operator = Operator(kind, operands, (result,), options)
+    graph = Subgraph(tuple(operands[i] for i in given), (result,), (operator,))
     importer = Importer(Model((graph,), (), b""))
     try:
         (value,) = importer.call(graph, [inputs[i] for i in given])
@@ -113,9 +110,9 @@ def _is_promising(run: list[Instruction]) -> bool:
     if any(instruction.op.regions or len(instruction.outputs) != 1 for instruction in run):
         return False
     match run[0].op:
-        case isa.Unary(table=Tensor()) | isa.Arithmetic(
-            isa.BinaryFunction.MAX, a_align=isa.Align()
-        ):
+        case isa.Unary(table=Tensor()):
+            return True
+        case isa.Arithmetic(isa.BinaryFunction.MAX, a_align=isa.Align()):  # an int16 leaky ReLU
             return True
     return len(run) > 1
 
@@ -191,8 +188,9 @@ def _slopes(run: list[Instruction]) -> Iterator[float]:
         case isa.Arithmetic(a_align=isa.Align(rescale=a), b_align=isa.Align(rescale=b)), _:
             if a and b and a.multiplier[0]:
                 yield (factors(b) / factors(a)).item()
-        case _, isa.Arithmetic(b=Tensor(data=np.ndarray(size=1) as slope)):
-            yield slope.item()
+        case _, isa.Arithmetic(b=Tensor(type=isa.TensorType(isa.FLOAT32)) as slope):
+            if slope.data is not None and slope.data.size == 1:
+                yield slope.data.item()
         case isa.Unary(x=x, table=Tensor() as table), _ if x.dtype == INT8:
             source, target = affine_of(x), affine_of(run[-1].output)
             assert source and target

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from motevm.errors import MoteError
 from motevm.formats.tflite.model import TensorInfo
 from motevm.isa import Dim, DType, Extent, Tensor
 from motevm.isa.dtypes import INT32
@@ -94,7 +95,10 @@ def stored_size(extent: Extent) -> int:
     def guess(leaf: Dim | Scalar) -> int:
         return (leaf.high or max(leaf.low, 1)) if isinstance(leaf, Dim) else 1
 
-    size = substitute(extent, guess)
+    try:
+        size = substitute(extent, guess)
+    except MoteError:  # the guess made a divisor 0
+        return 1
     assert isinstance(size, int)
     return size if size == extent else max(size, 1)
 

@@ -146,7 +146,7 @@ def _from_wide(w: Writer, x: Tensor, finish: Finish, y: Tensor) -> Tensor | None
     if not (is_direct or holds(INT16, *(limit - zero for limit in finish.limits(y.dtype)))):
         return None
     takes_48_bits = finish.rescale and finish.rescale.rounding is Rounding.SHORT
-    if (takes_48_bits and x.dtype == INT64 and gain < 2**-15) or gain > 2**14:
+    if (takes_48_bits and x.dtype == INT64 and gain < 2**-15) or gain > 2**28:
         return None
     if x.dtype == INT64 or gain >= 0.5 or rescale.multiplier[0] < 0:
         reach = (2**31 - 1) >> max(math.frexp(gain)[1] + 1, 0)
