@@ -1,6 +1,5 @@
 """Model updates on a flash model that obeys NOR's rules, with the power and the line cut."""
 
-import itertools
 import os
 from dataclasses import replace
 
@@ -47,7 +46,7 @@ def test_the_power_may_fail_in_any_erase_or_write(board, tear):
     """Each try starts from the ruins of the last, and gets one operation further."""
     install(board, 5)
     for old, new in [(5, 3), (3, 2), (2, 5)]:
-        for operation in itertools.count(1):
+        for operation in range(1, 200):
             board.flash.cut(operation, tear)
             try:
                 install(board, new)
@@ -62,7 +61,7 @@ def test_the_power_may_fail_in_any_erase_or_write(board, tear):
 def test_the_line_may_fail_after_any_number_of_bytes(board):
     install(board, 5)
     old, new = 5, 3
-    for budget in itertools.count(0, 13):
+    for budget in range(0, 2 * len(IMAGES[new].data), 13):
         with Remote(board.port) as remote:
             port, left = remote._line._port, budget
 
