@@ -5,11 +5,24 @@ from dataclasses import replace
 import motevm
 from motevm.cli.inputs import sample_inputs
 from motevm.compiler import Options
-from motevm.device import TARGETS, find_device, firmware
+from motevm.device import TARGETS, Device, find_device, firmware, serving
+from motevm.device.targets import BOARDS
 from support import DIGITS
 
-for name, target in TARGETS.items():
-    device = replace(find_device(name), target=replace(target, flags=f"{target.flags} -Werror"))
-    image = device.link(motevm.load(DIGITS), Options())
+
+def strictly(board):
+    device = Device.of(replace(board, flags="-Werror"))
+    return device, device.link(motevm.load(DIGITS), Options())
+
+
+for name in TARGETS:
+    device, image = strictly(find_device(name).board)
+    firmware.common_product(device, "server.elf")
+    firmware.common_product(device, "empty.elf")
     with firmware.built(device, image, sample_inputs(image.program.entry()), checked=True):
         print(f"{name}: no warnings")
+
+for board in filter(lambda board: board.has_port, BOARDS):
+    device, image = strictly(board)
+    with serving.built(device, [image]):
+        print(f"{board.name}: no warnings")

@@ -200,6 +200,13 @@ def test_a_full_disk_behind_the_standard_output_is_one_line():
     assert re.fullmatch(rb"mote: .*No space left on device\n", done.stderr)
 
 
+def test_a_huge_file_is_refused_unread(tmp_path):
+    (path := tmp_path / "huge.mote").touch()
+    os.truncate(path, 2**31)
+    with pytest.raises(MoteError, match="it has 2,147,483,648 bytes; the limit is 2,147,483,647"):
+        motevm.load(path)
+
+
 def test_writing_keeps_a_link_a_mode_and_a_pipe(tmp_path):
     (file := tmp_path / "file").touch(0o600)
     (link := tmp_path / "link").symlink_to(file)

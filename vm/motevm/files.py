@@ -7,14 +7,23 @@ import secrets
 import shutil
 from pathlib import Path
 
-from motevm.errors import MoteError
+from motevm.errors import MoteError, require
+from motevm.limits import MAX_FILE_BYTES
 
 
 def read_file(path: Path) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+            require(
+                size <= MAX_FILE_BYTES,
+                f"cannot read {path}: it has {size:,} bytes; the limit is {MAX_FILE_BYTES:,}",
+            )
+            return stream.read()
     except OSError as error:
         raise MoteError(f"cannot read {path}: {error.strerror}") from None
+    except MemoryError:
+        raise MoteError(f"cannot read {path}: out of memory") from None
 
 
 def write_file(path: Path, content: bytes) -> None:
