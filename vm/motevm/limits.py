@@ -21,8 +21,8 @@ MAX_EXTENT_FACTORS = 1024  # once it is multiplied out
 MAX_LISTED_EXTENTS = 4096  # in a tensor that gives sizes or indices to an operator
 MAX_IMPLIED_BYTES = 2**26  # of the constants that a file describes without holding them
 
-_FREE_STEPS = 16_384
-_STEPS_PER_FILE_BYTE = 2
+_FREE_STEPS = 8192
+_STEPS_PER_FILE_BYTE = 1
 _OPERANDS_PER_STEP = 8
 _BYTES_PER_FILE_BYTE = 64
 _BYTES_PER_CONSTANT_BYTE = 8

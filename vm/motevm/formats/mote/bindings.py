@@ -12,7 +12,6 @@ from motevm.formats.mote.generated import mote_generated as schema
 from motevm.isa import State, Tensor
 from motevm.isa.extents import Symbolic
 
-VERSION: int = schema.Version.CURRENT
 # The list of Model in which each shared kind is stored, to be named by its position.
 POOLS: dict[type, str] = {Tensor: "tensors", Symbolic: "extents", State: "states"}
 # The element type of each kind of vector that holds no tables.
@@ -37,6 +36,9 @@ def codes(enum: str) -> dict[str, int]:
     """The members of one of the schema's enums or unions."""
     members = vars(binding(enum)).items()
     return {name: code for name, code in members if isinstance(code, int) and name[0] != "_"}
+
+
+VERSION = max(codes("Version").values())
 
 
 def member(enum: str, code: int) -> str:

@@ -8,7 +8,7 @@ np = import_numpy()
 
 class Version(object):
     NONE = 0
-    CURRENT = 1
+    V1 = 1
 
 
 class DType(object):
