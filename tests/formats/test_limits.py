@@ -93,6 +93,14 @@ def test_functions_within_the_limits_are_inlined():
     assert listing(load(model)) == ["Unary"] * 32
 
 
+def test_a_quantisation_behind_a_long_chain_of_moves():
+    net = Net()
+    x = net.input(1, 1, 2, 2)
+    for _ in range(400):
+        x = net.MaxPool(x, kernel_shape=[1, 1])
+    assert listing(load(net.model(net.QuantizeLinear(x, 0.5)))).count("Pool") == 400
+
+
 def test_folding_stops_where_it_would_take_too_much_memory():
     lines = ["w: int32[1000, 1000] = full(1)", *["w += 1"] * 60, "y = w[7, :2]", "return y"]
     program, images = masm.loads(recipe(*lines)), []

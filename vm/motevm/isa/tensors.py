@@ -52,6 +52,10 @@ class Quantization:
             len(self.scale) == len(self.zero_point) > 0,
             f"quantisation has {len(self.scale)} scales and {len(self.zero_point)} zero points",
         )
+        require(
+            -(2**31) <= min(self.zero_point) <= max(self.zero_point) < 2**31,
+            "a zero point must fit in 32 bits",
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +99,10 @@ def constant(
     name: str = "",
     quantization: Quantization | None = None,
 ) -> Tensor:
-    data = np.array(values, dtype=dtype.numpy if dtype else None, order="C")
+    try:
+        data = np.array(values, dtype=dtype.numpy if dtype else None, order="C")
+    except (OverflowError, ValueError) as error:
+        raise MoteError(f"a constant cannot hold its values: {error}") from None
     data.flags.writeable = False
     if dtype == INT4:
         require(((data >= -8) & (data <= 7)).all(), f"'{name}' holds values beyond int4")

@@ -97,7 +97,8 @@ class Node:
         node = replace(self, kind=kind, attributes={**self.attributes, **attributes})
         result = OPERATORS[kind](node, *inputs)
         first = result[0] if isinstance(result, tuple) else result
-        assert isinstance(first, Value)
+        if not isinstance(first, Value):
+            raise MoteError("an input is left out, or is a sequence")
         return first
 
     def source(self, position: int) -> Node | None:

@@ -159,6 +159,11 @@ class Importer:
             x.dtype.tflite == info.type_name,
             f"'{info.name}' is declared as {info.type_name.lower()}, but is {x.dtype}",
         )
+        if (grid := info.quantization) and len(grid.scale) > 1:
+            require(
+                x.shape[grid.axis :][:1] == (len(grid.scale),),
+                f"'{info.name}' has {len(grid.scale)} scales for axis {grid.axis}, but is {x.type}",
+            )
         is_planned = isinstance(self.emitter.producer(x), isa.Extern) and x.name == info.name
         return x if is_planned else self.emitter.label(x, info.name, info.quantization)
 

@@ -11,7 +11,7 @@ import numpy as np
 from motevm import isa
 from motevm.errors import require
 from motevm.formats.onnx import arrays
-from motevm.formats.onnx.graph import Node, operator
+from motevm.formats.onnx.graph import Node, operator, tensors_only
 from motevm.formats.onnx.operators.windows import from_picture, to_picture
 from motevm.formats.onnx.values import Value, where
 from motevm.isa import INT32, Array, Border, Sampling, UnaryFunction
@@ -72,8 +72,7 @@ def _padding(node: Node) -> str:
 
 def _warp(node: Node, x: Value, grid: Node, size: tuple[int, ...]) -> Value:
     """An affine grid is never built: its matrix goes to the warp instruction."""
-    theta = node.scope[grid.proto.input[0]]
-    assert isinstance(theta, Value)
+    (theta,) = tensors_only([node.scope[grid.proto.input[0]]])
     corners = bool(node.get("align_corners", 0))
     gains, offsets = np.transpose([_to_pixels(n, corners) for n in static(x.shape[:1:-1])])
     on_pixels = arrays.matmul(

@@ -13,6 +13,7 @@ from motevm.formats.tflite.operators.conversions import real_values
 from motevm.formats.tflite.registry import NUMERIC, PLAIN, operator
 from motevm.isa import BOOL, FLOAT32, INT4, INT8, INT32, INT64, Combine, Descriptor, Extent, Tensor
 from motevm.isa import BinaryFunction as F
+from motevm.isa.base import require_same_dtype
 from motevm.isa.dtypes import INDICES
 from motevm.isa.extents import maximum, static
 from motevm.limits import MAX_RANK
@@ -117,7 +118,8 @@ def one_hot(node: Node) -> Tensor:
 
 @operator("RANGE", (FLOAT32, INT32, INT64))
 def arange(node: Node) -> Tensor:
-    start, step = node.reshape(node.input(0)), node.reshape(node.input(2))
+    start, limit, step = (node.reshape(node.input(position)) for position in range(3))
+    require_same_dtype(start, limit, step)
     y = node.iota(_range_length(node), start.dtype)
     if step.data is None or step.data != 1:
         y = node.binary(F.MUL, y, step)
@@ -127,6 +129,7 @@ def arange(node: Node) -> Tensor:
 def _range_length(node: Node) -> Extent:
     if node.input().dtype in INDICES:
         (start,), (limit,), (step,) = (node.extents(position, 1) for position in range(3))
+        require(step != 0, "the step is zero")
         return node.settled([maximum(-((start - limit) // step), 0)])[0]
     if any(node.constant_value(node.input(position)) is None for position in range(3)):
         require(len(node.output.shape) == 1 and not node.output.open_axes, "its length is unknown")
