@@ -74,6 +74,22 @@ def _slice_of_nothing():
     return record("SUBTENSOR", "mote_slice", **fields)
 
 
+def _delegate(family):
+    """With a run-time axis, for the Extern that the fuzzers have beside the built-in ones."""
+    options = struct.pack("<4I 3I 4x 8s", 1, 1, 1, 8, 0, 0, 1, b"the blob")
+    operand = {"room": 64, "element_bytes": 2, "dtype": C["INT16"], "rank": 2, "run_time_axes": 1}
+    fields = {
+        "options": CONSTANTS,
+        "option_bytes": len(options),
+        "name": CONSTANTS + len(options),
+        "input_count": 1,
+        "output_count": 1,
+        "operands": [operand | {"data": SCRATCH + at, "shape": [SCRATCH, 4]} for at in (8, 192)],
+    }
+    call = record("EXTERN", "mote_external", **fields)
+    return image(family, call, constants=options + b"own\0")
+
+
 def crafted(family="portable"):
     """By name: an image, and the status that its check gives."""
     jump = _jump(CODE + 16)
@@ -92,6 +108,7 @@ def crafted(family="portable"):
             "BAD_INSTRUCTION",
         ),
         "a slice of nothing": (image(family, _slice_of_nothing()), "OK"),
+        "a call to a delegate that is missing": (_delegate(family), "MISSING_EXTERN"),
         "a reset that loops": (image(family, _jump(CODE), reset=CODE), "OK"),
         "a jump to a label": (image(family, jump), "OK"),
         "a jump to no label": (

@@ -23,6 +23,7 @@ def cpu_seconds():
 
 
 def campaign(name, seconds, count):
+    """Prints the totals so far after each round."""
     folder = ROOT / "build" / "fuzz" / name
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -30,17 +31,17 @@ def campaign(name, seconds, count):
     images, start, rounds = seed_images(fuzzer.family, 3 if seconds else 1), cpu_seconds(), []
     while not rounds or cpu_seconds() - start < seconds:
         rounds.append(fuzzer.run(images, 1 + len(rounds), count))
-    (tried, passed, _, *starts), stack = np.sum(rounds, axis=0), np.max(rounds, axis=0)[2]
-    fewest, rarest = min(zip(starts, abi.opcodes(), strict=True))
-    print(
-        f"{name} ({fuzzer.family}): {cpu_seconds() - start:.0f} s of CPU, {len(images)} seeds,"
-        f" {tried:,} images, {passed:,} ran; the rarest opcode, {rarest}, {fewest:,} times"
-        + f"; {stack:,} bytes of stack"
-        * bool(stack),
-        flush=True,
-    )
-    if not fewest:
-        raise Finding(f"{rarest} never ran")
+        (tried, passed, _, *starts), stack = np.sum(rounds, axis=0), np.max(rounds, axis=0)[2]
+        fewest, rarest = min(zip(starts, abi.opcodes(), strict=True))
+        print(
+            f"{name} ({fuzzer.family}): {cpu_seconds() - start:.0f} s of CPU, {len(images)} seeds,"
+            f" {tried:,} images, {passed:,} ran; the rarest opcode, {rarest}, {fewest:,} times"
+            + f"; {stack:,} bytes of stack"
+            * bool(stack),
+            flush=True,
+        )
+        if not fewest:
+            raise Finding(f"{rarest} never ran")
 
 
 parser = argparse.ArgumentParser(prog="fuzz.images", description=__doc__)

@@ -5,12 +5,6 @@ enum { MOST_INSTRUCTIONS = 200, MOST_ENTRIES = 3 };
 
 uint32_t started[MOTE_OPCODES];
 
-bool is_runnable(const mote_header *image, size_t size) {
-    uint32_t instruction;
-    return mote_check(image, size, &mote_all_ops, &instruction) == MOTE_OK &&
-           mote_state_bytes(image) <= REGION_BYTES && mote_scratch_bytes(image) <= REGION_BYTES;
-}
-
 static void fill(void *to, size_t bytes, uint32_t *seed) {
     static const uint8_t extremes[] = {0x00, 0x7F, 0x80, 0xFF};
     uint32_t noise = draw(seed);
@@ -30,11 +24,51 @@ static void read_name(const volatile char *name) {
     }
 }
 
-static void read_ends(const mote_tensor *tensor) {
-    const volatile uint8_t *bytes = tensor->data;
+static void read_ends(const volatile void *block, size_t size) {
+    const volatile uint8_t *bytes = block;
+    if (size)
+        (void)bytes[0], (void)bytes[size - 1];
+}
+
+static void read_tensor(const mote_tensor *tensor) {
     read_name(tensor->name);
-    if (tensor->bytes)
-        (void)bytes[0], (void)bytes[tensor->bytes - 1];
+    read_ends(tensor->data, tensor->bytes);
+}
+
+/* A user's Extern, which uses all that it is handed and nothing else. */
+static mote_status use_everything(const mote_call *call) {
+    uint32_t seed = call->option_bytes;
+    mote_tensor tensor;
+    mote_subset subset;
+    read_ends(call->options, call->option_bytes);
+    fill(call->state, call->state_bytes, &seed);
+    fill(call->scratch, call->scratch_bytes, &seed);
+    for (uint32_t i = 0; mote_call_input(call, i, &tensor) == MOTE_OK; i++)
+        read_tensor(&tensor);
+    for (uint32_t i = 0; mote_call_output(call, i, &tensor) == MOTE_OK; i++)
+        fill(tensor.data, tensor.bytes, &seed);
+    if (mote_call_subset(call, &subset) == MOTE_OK) {
+        read_ends(subset.nodes, 4 * (size_t)subset.node_count);
+        read_ends(subset.inputs, 4 * (size_t)subset.input_count);
+        read_ends(subset.outputs, 4 * (size_t)subset.output_count);
+        read_ends(subset.blob, subset.blob_bytes);
+    }
+    return MOTE_OK;
+}
+
+static mote_ops with_own_extern(void) {
+    static const mote_extern own = {"own", use_everything, use_everything, NULL};
+    static const mote_extern *const list[] = {&own, NULL};
+    mote_ops ops = mote_all_ops;
+    ops.externs = list;
+    return ops;
+}
+
+bool is_runnable(const mote_header *image, size_t size) {
+    const mote_ops ops = with_own_extern();
+    uint32_t instruction;
+    return mote_check(image, size, &ops, &instruction) == MOTE_OK &&
+           mote_state_bytes(image) <= REGION_BYTES && mote_scratch_bytes(image) <= REGION_BYTES;
 }
 
 static void count(const mote_vm *vm, void *executed) {
@@ -52,7 +86,7 @@ static void give_inputs(mote_vm *vm, uint32_t *seed) {
         const uint32_t axis = draw(seed) % (tensor.rank + 1);
         mote_resize(vm, i, axis, axis < tensor.rank ? tensor.shape[axis] - draw(seed) % 3 : 0);
         if (mote_input(vm, i, &tensor) == MOTE_OK) {
-            read_ends(&tensor);
+            read_tensor(&tensor);
             fill(tensor.data, tensor.bytes, seed);
         }
     }
@@ -70,7 +104,7 @@ static void run_entry(mote_vm *vm, uint32_t *seed) {
     read_name(mote_status_text(status));
     mote_instruction(vm);
     for (uint32_t i = 0; mote_output(vm, i, &tensor) == MOTE_OK; i++)
-        read_ends(&tensor);
+        read_tensor(&tensor);
 }
 
 static void count_start(const mote_vm *vm, void *context) {
@@ -81,10 +115,11 @@ static void count_start(const mote_vm *vm, void *context) {
 void exercise(const mote_header *image, void *state, void *scratch) {
     const size_t state_bytes = mote_state_bytes(image), scratch_bytes = mote_scratch_bytes(image);
     uint32_t seed = image->checksum;
+    const mote_ops ops = with_own_extern();
     mote_vm vm;
     fill(state, state_bytes, &seed);
     fill(scratch, scratch_bytes, &seed);
-    if (mote_init(&vm, image, &mote_all_ops, state, state_bytes, scratch, scratch_bytes) != MOTE_OK)
+    if (mote_init(&vm, image, &ops, state, state_bytes, scratch, scratch_bytes) != MOTE_OK)
         return;
     if (draw(&seed) % 8 == 0)
         fill(state, state_bytes, &seed); /* as an earlier run might have left it */
