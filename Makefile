@@ -5,7 +5,7 @@ CORE := CMakeLists.txt $(shell find csrc -type f)
 C_FILES = $(shell find csrc examples firmware tests -name '*.[ch]')
 FUZZ_SECONDS ?= 600
 
-.PHONY: venv system demo test test-tensorflow lint format sanitize coverage fuzz fuzz-briefly bench clean
+.PHONY: venv system demo test test-tensorflow lint format sanitize coverage fuzz fuzz-briefly fuzz-models bench clean
 
 venv: .venv/core-built
 
@@ -65,16 +65,17 @@ sanitize: venv
 	LD_PRELOAD=$$(gcc -print-file-name=libasan.so) ASAN_OPTIONS=detect_leaks=0 \
 	    MOTE_TEST_CORE=build/sanitize/_core.abi3.so MOTE_TEST_TARGETS=host \
 	    $(BIN)/pytest -q -n auto tests/instructions/test_indexing.py \
-	    tests/instructions/test_movement.py tests/test_random_programs.py -k 'not device'
+	    tests/instructions/test_movement.py tests/externs/test_guards.py \
+	    tests/test_random_programs.py -k 'not device'
 
 # The lines of csrc/vm and csrc/ops that the host's tests run. It fails below 90%.
 coverage: venv
 	$(call instrumented,coverage,--coverage)
 	find build/coverage -name '*.gcda' -delete
 	MOTE_TEST_CORE=build/coverage/_core.abi3.so MOTE_TEST_CFLAGS=--coverage MOTE_TEST_TARGETS=host \
-	    $(BIN)/pytest -q --basetemp build/coverage/tests tests/core tests/instructions \
-	    tests/test_random_programs.py -k 'not device'
-	$(BIN)/gcovr build/coverage --filter csrc/vm/ --filter csrc/ops/ --fail-under-line 90
+	    $(BIN)/pytest -q --basetemp build/coverage/tests tests/core tests/custom \
+	    tests/instructions tests/test_random_programs.py -k 'not device'
+	$(BIN)/gcovr build/coverage --merge-lines --filter csrc/vm/ --filter csrc/ops/ --fail-under-line 90
 
 # Each kernel family for FUZZ_SECONDS of CPU, or only those host families and boards in FUZZ.
 fuzz: venv
@@ -82,6 +83,11 @@ fuzz: venv
 
 fuzz-briefly: venv
 	PYTHONPATH=tests $(BIN)/python -m fuzz.images --count 4000 $(FUZZ)
+
+# The Python readers, each for FUZZ_SECONDS.
+fuzz-models: venv
+	for suffix in .mote .masm .tflite .onnx; do PYTHONPATH=tests $(BIN)/python -m fuzz.models \
+	    $$suffix build/fuzz/models --seconds $(FUZZ_SECONDS) || exit; done
 
 bench: venv
 	$(BIN)/python benchmarks/devices.py $(or $(MODELS),$(DIGITS)/digits_int8.tflite)
