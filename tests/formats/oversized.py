@@ -39,6 +39,11 @@ def huge_input():
     return recipe("return x", inputs="x: float32[100000, 100000]")
 
 
+@oversized(".masm", TENSOR)
+def huge_open_axes():
+    return recipe("return x", inputs="x: float32[Dim(100000), Dim(100000)]")
+
+
 @oversized(".masm", IMPLIED)
 def many_fills():
     return recipe(*["w: int8[60, 1000, 1000] = full(1)"] * 100)

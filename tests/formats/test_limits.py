@@ -17,7 +17,7 @@ from motevm.formats import masm, mote
 from motevm.isa.extents import Compound
 from motevm.program import Entry, Program
 from onnx_import.nets import Net, listing, load
-from support import ROOT, run_all, run_everywhere
+from support import ROOT, TARGETS, run_all, run_everywhere
 from tflite_import import references
 from tflite_import.graphs import new_graph
 
@@ -54,6 +54,14 @@ def test_the_docs_state_every_limit():
         if name.startswith("MAX_"):
             spellings = f"{limit:,}", f"{limit / 2**20:g} MiB", f"{(limit + 1) / 2**30:g} GiB"
             assert any(f" {spelling}" in page for spelling in spellings), name
+
+
+@pytest.mark.parametrize("suffix", [".mote", ".masm", ".tflite", ".onnx"])
+def test_too_large_a_file_is_not_read(suffix, tmp_path):
+    with (path := tmp_path / f"model{suffix}").open("wb") as file:
+        file.truncate(2**31)  # takes no room on the disk
+    with pytest.raises(MoteError, match="the limit is 2,147,483,647"):
+        motevm.load(path)
 
 
 def test_too_many_instructions():
@@ -150,6 +158,13 @@ def test_a_deep_extent_goes_everywhere():
     assert mote.loads(mote.dumps(program)) == masm.loads(masm.dumps(program)) == program
     ((y,),) = run_everywhere(program, [[np.ones(100, np.int8), np.ones(256, np.int8)]], ["host"])
     assert y.shape == (6, 100)
+
+
+@pytest.mark.parametrize("target", [target for target in TARGETS if target != "host"])
+def test_an_endless_loop_stops_at_the_default_limit_on_a_device(target):
+    lines = "def a(go):\n        return go", "def b(go):\n        return go", "y = While(x, a, b)"
+    with pytest.raises(MoteError, match="limit"):
+        run_all(masm.loads(recipe(*lines, "return y", inputs="x: bool")), [[True]], target)
 
 
 def test_an_endless_initialiser_stops_at_the_run_limit():

@@ -22,10 +22,10 @@ class TensorType:
     def __post_init__(self) -> None:
         if len(self.shape) > MAX_RANK:
             raise MoteError(f"{self} has rank {len(self.shape)}; the limit is {MAX_RANK}")
-        highs = [bounds(extent)[1] for extent in self.shape]
-        if min(highs, default=0) < 0:
+        ranges = [bounds(extent) for extent in self.shape]
+        if any(high < 0 for _, high in ranges):
             raise MoteError(f"{self} has a negative extent")
-        size = self.dtype.size * math.prod(high for high in highs if 0 < high < math.inf)
+        size = self.dtype.size * math.prod(max(b if b < math.inf else a, 1) for a, b in ranges)
         if size > MAX_TENSOR_BYTES:
             raise MoteError(
                 f"{self} takes {size:,} bytes, beyond what 32-bit offsets reach;"
