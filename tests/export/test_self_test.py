@@ -56,3 +56,13 @@ def test_without_an_answer_it_says_so_and_checks_the_image(export):
     assert "the emulator cannot run picky" in export(saved(b, "picky.mote"))
     assert "PICKY_SELF_TEST_RUNS 0" in Path("lib/src/mote_picky.h").read_text()
     assert "self-test passed" in run(build(sources()))
+
+
+def test_it_runs_on_until_the_answer_changes_and_says_if_it_never_does(export):
+    b = motevm.Builder()
+    b.output("y", b.reduce("min", b.input("x", (64,)), axis=0) > 0)
+    assert "alike" not in export(saved(b, "positive.mote"))
+    assert "POSITIVE_SELF_TEST_RUNS 3" in Path("lib/src/mote_positive.h").read_text()
+    b = motevm.Builder()
+    b.output("y", b.input("x", (4,)) * 1e-6)
+    assert "faint answers every test input alike" in export(saved(b, "faint.mote"))

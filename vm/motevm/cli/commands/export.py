@@ -21,10 +21,12 @@ WITHOUT_FLAGS = ("port", "fallback")
 
 def command(
     job: Job,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The folder to write.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FOLDER", help="The folder to write.")
+    ],
     more: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[MODEL]...", help="More models, to share the core and scratch."),
+        typer.Argument(metavar="MORE", help="More models, to share the core and scratch."),
     ] = None,
     checked: Annotated[
         bool, typer.Option("--checked", help="Add mote_check, for images that are not built in.")
@@ -54,8 +56,8 @@ def command(
         )
     if len(library.models) > 1:
         print(f"  together they need {library.together.arena_bytes:,} bytes of RAM")
-    for name in library.untested:
-        print(f"  the emulator cannot run {name}, so its self-test checks only the image")
+    for note in library.notes:
+        print(f"  {note}")
 
 
 def _named(argument: Path) -> tuple[str, Path]:

@@ -22,7 +22,6 @@ from motevm.program import Entry, Port, Program
 
 _SAMPLES = 16  # of an output that need not be exact
 _TOLERANCE = {2: 2e-3, 4: 1e-4}  # by a float's bytes; times max(1, the largest magnitude)
-_RUNS = 2  # for each entry, so that the second sees the state of the first
 _STYLES = 5  # of noise, from the liveliest to all zeros
 
 
@@ -72,19 +71,38 @@ class Run:
 
 
 def known_runs(program: Program) -> list[Run]:
-    """Consecutive runs from the initial state. An entry that the emulator cannot run has none."""
+    """Consecutive runs from the initial state, until each entry has given two different answers.
+
+    An entry that the emulator cannot run has none.
+    """
     machine, runs = Machine(), list[Run]()
     for position, entry in enumerate(program.entries):
-        wanted = len(runs) + _RUNS
         for style in range(_STYLES):
             noises, states = [_noise(port, style) for port in entry.inputs], dict(machine.states)
             if (outputs := _answer(machine, entry, noises, len(runs))) is None:
                 machine.states = states
                 continue
             runs.append(Run(position, noises, outputs))
-            if len(runs) == wanted:
+            if answers_differ(program, position, runs):
                 break
     return runs
+
+
+def answers_differ(program: Program, entry: int, runs: list[Run]) -> bool:
+    """If not, a build that ignored the entry's inputs would pass the test."""
+    answers = zip(*(run.outputs for run in runs if run.entry == entry), strict=True)
+    return any(
+        not _passes_for(y, first, _margin(program, port, first))
+        for port, (first, *others) in zip(program.entries[entry].outputs, answers, strict=False)
+        for y in others
+    )
+
+
+def _passes_for(y: Array, answer: Array, margin: float) -> bool:
+    if not margin or y.shape != answer.shape:
+        return np.array_equal(y, answer)
+    at = _sampled(answer)
+    return np.allclose(_reals(y)[at], _reals(answer)[at], rtol=0, atol=margin)
 
 
 def _answer(machine: Machine, entry: Entry, noises: list[Noise], run: int) -> list[Array] | None:
@@ -115,19 +133,35 @@ def _ordered(floats: Array) -> Array:
     return np.where(bits < 0, -(bits & np.iinfo(bits.dtype).max), bits)
 
 
-def _samples(output: Array) -> Iterator[str]:
-    """Evenly spread elements and the greatest, each with the range that it may lie in."""
+def _reals(output: Array) -> Array:
     values = np.ravel(output)
-    values = values.view(np.float32) if values.dtype.kind == "c" else values
-    exact = values.astype(np.float64)
+    return values.view(np.float32) if values.dtype.kind == "c" else values
+
+
+def _margin(program: Program, port: Port, output: Array) -> float:
+    """How far an element may lie from the emulator's; 0 if all must be exact."""
+    values = _reals(output)
+    if values.size and values.dtype.kind == "f":
+        peak = np.abs(values[np.isfinite(values)]).max(initial=1)
+        return _TOLERANCE[values.itemsize] * float(peak)
+    is_quantised = values.size and port.quantization and values.itemsize <= 2
+    return 1 if is_quantised and _computes_in_floats(program) else 0
+
+
+def _sampled(output: Array) -> list[int]:
+    """Evenly spread elements, and the greatest."""
+    values = _reals(output)
+    return sorted({*np.linspace(0, values.size - 1, _SAMPLES - 1).astype(int), values.argmax()})
+
+
+def _samples(output: Array, margin: float) -> Iterator[str]:
+    """Some elements, each with the range that it may lie in."""
+    values = _reals(output)
+    low, high = (values.astype(np.float64) + m for m in (-margin, margin))
     if values.dtype.kind == "f":
-        margin = _TOLERANCE[values.itemsize] * np.abs(exact[np.isfinite(exact)]).max(initial=1)
         with np.errstate(over="ignore"):
-            low, high = (_ordered((exact + m).astype(values.dtype)) for m in (-margin, margin))
-    else:
-        low, high = exact - 1, exact + 1
-    spread = np.linspace(0, values.size - 1, _SAMPLES - 1).astype(int)
-    for at in sorted({*spread, exact.argmax()}):
+            low, high = (_ordered(end.astype(values.dtype)) for end in (low, high))
+    for at in _sampled(output):
         yield f"{{{at}, {int(low[at])}, {int(high[at])}}}"
 
 
@@ -142,7 +176,6 @@ def _array(kind: str, name: str, rows: list[str], tables: list[str]) -> str:
 
 def self_test_source(model: Model, runs: list[Run]) -> str:
     tables, rows = list[str](), []
-    is_inexact = _computes_in_floats(model.program)
     for number, run in enumerate(runs):
         entry = model.program.entries[run.entry]
         inputs, outputs = [], []
@@ -151,8 +184,8 @@ def self_test_source(model: Model, runs: list[Run]) -> str:
             base = noise.base & 0xFFFFFFFF
             inputs.append(f"{{{{{shape}}}, {noise.width}, {base:#x}, {noise.mask:#x}}}")
         for index, (port, y) in enumerate(zip(entry.outputs, run.outputs, strict=True)):
-            is_rounded = is_inexact and port.quantization and y.itemsize <= 2
-            samples = list(_samples(y)) if y.size and (y.dtype.kind in "fc" or is_rounded) else []
+            margin = _margin(model.program, port, y)
+            samples = list(_samples(y, margin)) if margin else []
             fields = _array("sample", f"samples{number}x{index}", samples, tables)
             outputs.append(
                 f"{{{y.nbytes}, {0 if samples else zlib.crc32(y.tobytes()):#x}, {fields}}}"

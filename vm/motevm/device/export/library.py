@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from motevm import abi
 from motevm.compiler import Image, Options, link
-from motevm.device.export.answers import known_runs, self_test_source
+from motevm.device.export.answers import Run, answers_differ, known_runs, self_test_source
 from motevm.device.export.core import core_of
 from motevm.device.export.examples import example_files
 from motevm.device.export.header import MODEL_ENDINGS, Model, header, name_model
@@ -50,7 +50,7 @@ class Library:
     models: list[Model]
     processor: str
     files: dict[str, bytes]
-    untested: list[str]  # the entry points that the emulator gave no answer for
+    notes: list[str]  # on what the self-tests cannot show
 
     @property
     def together(self) -> Image:
@@ -149,6 +149,17 @@ def _shared_sources(models: Sequence[Model], table: str, checked: bool) -> dict[
     }
 
 
+def _blind_spots(model: Model, runs: list[Run]) -> Iterator[str]:
+    for entry in model.entries:
+        if all(run.entry != entry.index for run in runs):
+            yield f"the emulator cannot run {entry.name}, so its self-test checks only the image"
+        elif entry.entry.inputs and not answers_differ(model.program, entry.index, runs):
+            yield (
+                f"{entry.name} answers every test input alike, so its self-test shows little;"
+                " `mote check` compares each layer"
+            )
+
+
 def make_library(
     named: Sequence[tuple[str, Program]], device: Device | None, options: Options, checked: bool
 ) -> Library:
@@ -157,10 +168,10 @@ def make_library(
     models, processor = _linked(named, family, options), _PROCESSORS[family][1]
     needs = Needs.of(*(model.image for model in models))
     table = needs.c_table("mote_export_ops", checked)
-    sources, untested = _shared_sources(models, table, checked), []
+    sources, notes = _shared_sources(models, table, checked), list[str]()
     for model in models:
         runs = known_runs(model.program)
-        untested += [e.name for e in model.entries if all(run.entry != e.index for run in runs)]
+        notes += _blind_spots(model, runs)
         sources[model.header] = header(model, len(runs))
         sources[f"mote_{model.name}.c"] = _image_source(model)
         sources[f"motevm_answers_{model.name}.c"] = self_test_source(model, runs)
@@ -180,4 +191,4 @@ def make_library(
     files |= {path: text.encode() for path, text in texts.items()}
     for model, (_, program) in zip(models, named, strict=True):
         files[f"models/{model.name}.mote"] = dumps(program)
-    return Library(models, processor, files, untested)
+    return Library(models, processor, files, notes)

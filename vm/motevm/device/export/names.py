@@ -18,9 +18,9 @@ def words(text: str, otherwise: str) -> str:
 
 
 def model_prefix(text: str) -> str:
-    """A prefix is never used alone, so it may be a keyword; but mote_ is the core's."""
+    """It is never used alone, so it may be a keyword; but mote_ and mote_update.h are ours."""
     name = words(text, "model")
-    return f"model_{name}" if re.match(r"\d|mote(vm)?(_|$)", name) else name
+    return f"model_{name}" if re.match(r"\d|mote(vm)?(_|$)|update$", name) else name
 
 
 def commented(text: str) -> str:

@@ -2,7 +2,9 @@
 #ifndef MOTEVM_COMPILER_H
 #define MOTEVM_COMPILER_H
 
-#if !defined(__GNUC__) && !defined(__clang__)
+#ifdef __cplusplus
+#error "compile the .c files of the motevm library as C, with gcc and not g++; C++ can include its headers"
+#elif !defined(__GNUC__) && !defined(__clang__)
 #error "motevm needs GCC, Clang or a compiler built on one of them"
 #elif __SIZEOF_INT__ < 4 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "motevm needs a little-endian processor of 32 bits or more"
