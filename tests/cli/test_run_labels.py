@@ -208,3 +208,16 @@ def test_what_could_be_matched_wrongly_is_refused(mote):
     refused("order depends on how they are sorted", "--expect", written("0\n3\n7\n0\n"))
     shutil.copy(PICTURES[0], "set/tree/0.png")
     refused("'0.png' may be any of", "--expect", written("0.png,0\n3.png,3\n"))
+
+
+def test_a_name_with_decimals_is_not_a_numbered_name(mote, echo):
+    np.save("x.npy", np.float32([[1, 3, 2]]))
+    Path("doses.txt").write_text("0.5\n1.5\n2.5\n")
+    assert "  1.5: 3" in mote("run", echo((1, 3), "float32"), "x.npy", "--labels", "doses.txt")
+
+
+def test_a_row_that_is_not_one_hot_is_refused(mote, echo):
+    np.save("x.npy", np.eye(3, dtype=np.float32))
+    np.save("y.npy", np.diag([1, 0, 1]))
+    with pytest.raises(motevm.MoteError, match="row 1 does not mark one class"):
+        mote("run", echo((1, 3), "float32"), "x.npy", "--expect", "y.npy")

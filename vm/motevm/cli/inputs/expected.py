@@ -87,7 +87,11 @@ def _numpy_labels(path: Path) -> list[str]:
         require(len(array) == 1, f"it holds {counted(len(array), 'array')}, not one of labels")
         (array,) = array.values()
     if array.ndim == 2 and array.shape[1] > 1 and array.dtype.kind in "biuf":  # one-hot
+        ties = (array == array.max(axis=1, keepdims=True)).sum(axis=1) != 1
+        require(not ties.any(), f"its row {ties.argmax()} does not mark one class")
         array = array.argmax(axis=1)
+    if array.dtype.kind == "S":
+        array = np.char.decode(array, errors="replace")
     return list(np.ravel(array).astype(str).tolist())
 
 

@@ -15,7 +15,7 @@ from motevm.cli.inputs.sensors import LABEL_HEADING
 from motevm.cli.inputs.tables import Row, plain, read_text, split_rows
 from motevm.errors import MoteError, require
 
-_NUMBERED = re.compile(r"(\d+)(?:\s*[:=.)]\s*|\s+)(\D.*|\d+)")
+_NUMBERED = re.compile(r"(\d+)(?:\s*(?:[:=)]|\.(?!\d))\s*|\s+)(\D.*|\d+)")
 _WHOLE = re.compile(r"(\d{1,9})([.,]0*(e\+0+)?)?")
 LINES_OF_TITLE = 5
 
@@ -76,7 +76,7 @@ def read_class_names(text: str, counts: Collection[int]) -> Classes:
 def _json_rows(content: str) -> list[Row]:
     try:
         value = json.loads(content)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise MoteError(f"it is not JSON: {error}") from None
     items = value.items() if isinstance(value, dict) else value
     require(isinstance(value, list | dict) and items, "it holds no list or table of names")
@@ -100,9 +100,10 @@ def _numbered_names(rows: Sequence[Row]) -> Classes | None:
     numbers = sorted(number for number, _ in pairs)
     if len(pairs) < 2 or numbers[0] > 1:
         return None
+    advice = "; if the numbers belong to the names, give them as --labels 'A,B,C'"
     for wanted, number in enumerate(numbers, numbers[0]):
-        require(number >= wanted, f"class {number} is named twice")
-        require(number == wanted, f"class {wanted} has no name")
+        require(number >= wanted, f"class {number} is named twice{advice}")
+        require(number == wanted, f"class {wanted} has no name{advice}")
     return Classes(len(pairs), [name for _, name in sorted(pairs)], numbers[0])
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from motevm.cli.inputs.reading import Reading, Sample, counted
+from motevm.cli.inputs.reading import Reading, Sample, counted, listed
 from motevm.cli.inputs.tables import Table, choose_columns, is_number, plain
 from motevm.cli.inputs.values import clipped_share, normalised, real_range
 from motevm.cli.inputs.windows import Recording, Window, cut, find_window, sample_extents
@@ -41,6 +41,9 @@ def read_sensor_table(port: Port, path: Path, reading: Reading) -> list[Sample]:
     if len(columns) < len(table.names) and not chosen:
         labelled = "" if label is None else f", with labels from column {table.title(label)}"
         reading.note(f"reading {table.describe(columns)}{labelled}; --columns chooses others")
+    for line, cells in table.skipped[:1]:
+        skip = f"line {line} of {path} is not read as data: {listed(cells)}"
+        reading.note(reading.first_seen("skipped row", skip))
     _refuse_unscaled_counts(port, steps, reading)
     recording = Recording(
         path,

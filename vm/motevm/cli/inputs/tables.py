@@ -23,8 +23,11 @@ from motevm.isa import Array
 _SEPARATORS = "\t;|,"  # commas last, since they may be decimal marks
 _ROWS_TO_JUDGE_BY = 100
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d+([.,]\d*)*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+# What loggers and spreadsheets write where a number failed.
+_FAILED_NUMBER = re.compile(r"(?i:[-+]?(nan|inf|infinity)|#?n/a|null)|NA|None|ovf|#NV|#\S+[!?]")
 _MAYBE_THOUSANDS = re.compile(r"\D?[1-9]\d{0,2}(,\d{3})+")
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?", re.IGNORECASE)
+_STATISTIC = re.compile(r"(sum|average|mean):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -82,6 +85,10 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or bool(_FAILED_NUMBER.fullmatch(cell))
+
+
 def plain(name: str) -> str:
     """A name without its letter case, and with one way to part its words."""
     return " ".join(folded(name).replace("_", " ").split()) or name
@@ -95,10 +102,11 @@ def folded(text: str) -> str:
 def choose_columns(text: str, names: Sequence[str], flag: str = "--columns") -> list[int]:
     """From names, numbers that count from 1, and ranges of either, such as "ax-az,7"."""
     known = list(map(plain, names))
+    takes_positions = not any(map(str.isdecimal, known))  # or else a number is a name
 
     def find(name: str) -> int | None:
         name = plain(name.strip())
-        if name.isdecimal() and 1 <= int(name) <= len(names):
+        if takes_positions and name.isdecimal() and 1 <= int(name) <= len(names):
             return int(name) - 1
         require(not name or known.count(name) < 2, f"{flag}: several columns are named '{name}'")
         return known.index(name) if name and name in known else None
@@ -108,8 +116,8 @@ def choose_columns(text: str, names: Sequence[str], flag: str = "--columns") -> 
         first, _, last = (part, "", part) if find(part) is not None else part.partition("-")
         start, end = find(first), find(last)
         if start is None or end is None or start > end:
-            have = f"{listed(names, 12)}, or " if any(names) else ""
-            raise MoteError(f"{flag}: there is no column '{part}', only {have}1 to {len(names)}")
+            have = [listed(names, 12)] * any(names) + [f"1 to {len(names)}"] * takes_positions
+            raise MoteError(f"{flag}: there is no column '{part}', only {', or '.join(have)}")
         chosen += range(start, end + 1)
     return chosen
 
@@ -120,23 +128,26 @@ class Table:
 
     names: list[str]
     rows: list[Row]
+    skipped: list[Row]  # those that look like data, but were taken for something else
 
     @classmethod
     def read(cls, path: Path) -> Table:
         rows = split_rows(read_text(path), at_spaces=True)
         start = _first_data_row(rows)
         header = _header(rows[:start], usual_width(rows[start:]))
-        body = [row for row in rows[start:] if row.cells != header and row.cells[0][:1] != "#"]
+        body = [row for row in rows[start:] if row.cells != header and not _is_comment(row)]
         require(body, "it has no rows of numbers")
         width = len(header) or usual_width(body)
         for row in body:
             if len(row.cells) > width:
                 raise MoteError(f"line {row.line} has {len(row.cells)} cells, not {width}")
-            if not _has_number(row):
+            if not _count_values(row):
                 raise MoteError(f"line {row.line} has no numbers: {listed(row.cells)}")
         while len(body) > 1 and _is_summary(body[-1], body[0]):
             body.pop()
-        return cls([name.lstrip("# ") for name in header] or [""] * width, body)
+        kept = {row.line for row in body}
+        skipped = [row for row in rows if row.line not in kept and 2 * _count_values(row) > width]
+        return cls([name.lstrip("# ") for name in header] or [""] * width, body, skipped)
 
     def column(self, column: int) -> list[str]:
         return [row.cell(column) for row in self.rows]
@@ -174,29 +185,29 @@ class Table:
 
 def _first_data_row(rows: Sequence[Row]) -> int:
     """Past titles, comments and the header. A row of nothing but numbers is never passed over."""
-    usual = Counter(
-        sum(map(is_number, row.cells)) for row in rows[-_ROWS_TO_JUDGE_BY:] if _has_number(row)
-    )
+    usual = Counter(filter(None, map(_count_values, rows[-_ROWS_TO_JUDGE_BY:])))
     require(usual, "it has no rows of numbers")
     count = max(usual, key=lambda count: (usual[count], count))
     return next(
         at
         for at, row in enumerate(rows)
-        if (
-            all(map(is_number, filter(None, row.cells)))
-            or 2 * sum(map(is_number, row.cells)) > count
-        )
+        if (all(map(_is_value, filter(None, row.cells))) or 2 * _count_values(row) > count)
         and not _counts_the_columns(row, rows[at + 1 : at + 2])
     )
 
 
 def _is_summary(row: Row, first: Row) -> bool:
     """In a first column of words, "mean" may be a label."""
-    return bool(_SUMMARY.fullmatch(row.cells[0])) and not first.cells[0][:1].isalpha()
+    word, has_words = row.cells[0], first.cells[0][:1].isalpha()
+    return bool(_TOTAL.fullmatch(word) or (_STATISTIC.fullmatch(word) and not has_words))
 
 
-def _has_number(row: Row) -> bool:
-    return any(map(is_number, row.cells))
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("#") and not _is_value(row.cells[0])
+
+
+def _count_values(row: Row) -> int:
+    return sum(map(_is_value, row.cells))
 
 
 def _counts_the_columns(row: Row, below: Sequence[Row]) -> bool:
