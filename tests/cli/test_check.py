@@ -336,3 +336,13 @@ def test_refusals(mote, flags, cause):
 def test_outside_models_pass(mote, arguments):
     model, *flags = arguments.split()
     assert json.loads(mote("check", CORPUS / model, "--json", *flags))["ok"]
+
+
+def test_values_too_small_to_judge_are_pointed_out(check):
+    source = saved(curves(["NEG"]))
+    np.save("faint.npy", np.full((1, 6), 1e-6, np.float32))
+    assert not any("near zero" in note for note in check(source, "faint.npy")["notes"])
+    b = motevm.Builder()
+    b.output("y", b.input("x", (1, 6)) * 2)
+    motevm.save(b.build(), "wrong.mote")
+    assert "too near zero" in check("wrong.mote", "faint.npy", "--source", source)["notes"][-1]

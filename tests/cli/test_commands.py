@@ -1,5 +1,6 @@
 """The `mote` command, as a user runs it."""
 
+import importlib.metadata
 import json
 import shutil
 import subprocess
@@ -48,6 +49,20 @@ def test_names_from_a_model_stay_text(mote):
     printed = mote("inspect", "odd.mote")
     assert "[/bold]?[2J" in printed
     assert "\x1b" not in printed
+
+
+def test_a_refusal_prints_no_escape_codes(mote, monkeypatch):
+    b = motevm.Builder()
+    b.output("y", b.input("x\x1b[2J", (2,)))
+    motevm.save(b.build(), "odd.mote")
+    monkeypatch.setattr(sys, "argv", ["mote", "run", "odd.mote"])
+    with pytest.raises(SystemExit, match=r"input 'x\?\[2J'"):
+        cli.main()
+
+
+def test_the_help_gives_whole_summaries_and_the_release(mote):
+    assert "first layer that differs." in " ".join(mote("--help").split())
+    assert mote("--version") == f"motevm {importlib.metadata.version('motevm')}\n"
 
 
 def test_shape_bounds_an_open_axis(mote):
@@ -99,7 +114,7 @@ REFUSALS = [
     ("run digits.tflite half.npy", "half.npy: it is not a whole NumPy file"),
     ("run digits.tflite half.png", "half.png: it is not a whole picture"),
     ("run digits.tflite short.bin", "it has 5 bytes"),
-    ("bench digits.tflite 7.png 7.png", "too many inputs"),
+    ("bench digits.tflite 7.png --hop 2", "--hop is for tables or sounds"),
     ("run digits.tflite 7.png -o no/folder.npz", "cannot write no/folder.npz"),
     ("run digits.tflite 7.png --target z80", "no target 'z80'"),
     ("run digits.tflite 7.png --target cortex-m4 --board microbit", "runs cortex-m0plus"),
@@ -110,6 +125,7 @@ REFUSALS = [
     ("compile digits.tflite -o out.img", "add --target"),
     ("compile digits.tflite -o out.mote --target cortex-m4", "must end in .img"),
     ("compile digits.tflite -o out.img --target cortex-m4 --ram-limit 100", "the least it needs"),
+    ("firmware digits.tflite -o out.bin", "saved as .elf or .hex"),
     ("firmware digits.tflite -o out.elf --target host", "for a microcontroller"),
 ]
 

@@ -67,3 +67,12 @@ def test_the_person_detector(mote, picture, answer):
     assert top_line(
         mote("run", folder / "person_detect.tflite", folder / f"{picture}.bmp")
     ).startswith(answer)
+
+
+def test_floats_that_a_quantised_input_cannot_hold_are_pointed_out(received, notes):
+    np.save("loud.npy", np.float32([0.5, 200]))
+    assert received((2,), "int8", "loud.npy", scale=0.25, zero_point=0).tolist() == [2, 127]
+    assert "from -32 to 31.75, and those beyond are clipped" in notes()
+    np.save("nan.npy", np.float32([0.5, np.nan]))
+    with pytest.raises(motevm.MoteError, match="cannot hold NaN"):
+        received((2,), "int8", "nan.npy", scale=0.25, zero_point=0)

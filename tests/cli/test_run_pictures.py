@@ -131,3 +131,27 @@ def test_refusals_name_the_cause(mote, arguments, cause):
     with pytest.raises(motevm.MoteError, match=cause):
         mote("run", DIGITS, *arguments.split())
     assert not Path("y.csv").exists()
+
+
+def test_a_guess_at_the_models_range_is_noted(received, notes):
+    Image.new("L", (2, 2)).save("black.png")
+    received((1, 2, 2, 1), "float32", "black.png")
+    assert "pixels are taken as 0 to 1" in notes()
+    received((1, 2, 2, 1), "int16", "black.png", scale=2**-15, zero_point=0)
+    assert "pixels are taken as -1 to 1" in notes()
+    received((1, 2, 2, 1), "int8", "black.png", scale=1 / 255, zero_point=-128)
+    assert not notes()
+
+
+def test_what_is_left_out_of_a_picture_is_noted(received, notes):
+    frames = [Image.fromarray(np.uint8([[[9, 0], [shade, 255]]])) for shade in (1, 2)]
+    frames[0].save("two.tif", save_all=True, append_images=frames[1:])
+    assert received((1, 1, 2, 1), "uint8", "two.tif").ravel().tolist() == [9, 1]
+    assert "several frames" in notes()
+    assert "transparency is dropped" in notes()
+
+
+def test_colours_that_pillow_cannot_convert_are_refused(received):
+    Image.new("LAB", (2, 2)).save("lab.tif")
+    with pytest.raises(motevm.MoteError, match="CIELAB"):
+        received((1, 2, 2, 1), "uint8", "lab.tif")

@@ -8,7 +8,8 @@ import pytest
 
 import motevm
 from motevm import Dim
-from motevm.cli.inputs import read_inputs
+from motevm.cli.inputs import given_or_sample
+from motevm.cli.inputs.reading import Reading
 from support import ROOT, TARGETS
 
 SENSOR = ROOT / "examples" / "sensor"
@@ -153,9 +154,38 @@ def test_several_inputs_take_their_samples_in_step(mote):
         mote("run", "two.mote", "data.csv", written("1", "b.csv"))
 
 
-def test_other_commands_take_the_first_window(echo):
-    (got,) = read_inputs(motevm.load(echo((1, 4, 3), "float32")).entry(), [written(CLEAN)])
+def test_other_commands_take_the_first_window(mote, notes, echo):
+    entry = motevm.load(model := echo((1, 4, 3), "float32")).entry()
+    (got,), _ = given_or_sample(entry, [written(CLEAN)], Reading(hop=2))
     np.testing.assert_array_equal(got[0], STEPS[:4])
+    mote("check", model, "data.csv", "--hop", 2, "--samples", 3)
+    assert "only the first 3 of 4 samples" in notes()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x,y,z\nnan,nan,nan\n" + BARE, "line 2, column x: 'nan'"),
+        ("ovf,-inf,3\n" + BARE, "line 1, column 1: 'ovf'"),
+        (BARE + "#DIV/0!,1,2\n" + BARE, "line 11, column 1: '#DIV/0!'"),
+    ],
+)
+def test_a_failed_number_is_neither_a_header_nor_a_comment(received, text, cause):
+    with pytest.raises(motevm.MoteError, match=cause):
+        received((1, 3), "float32", written(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "line"), [("0,1,2\n" + BARE, 1), (each_line(BARE, "walk,{}") + "Total,1,2,3", 11)]
+)
+def test_a_row_of_numbers_is_never_skipped_in_silence(received, notes, text, line):
+    np.testing.assert_array_equal(received((1, 10, 3), "float32", written(text))[0], STEPS)
+    assert f"line {line} of data.csv is not read as data" in notes()
+
+
+def test_where_headings_are_numbers_they_are_what_columns_means(received):
+    got = received((1, 10, 2), "float32", written(SPELLINGS["pandas"]), "--columns", "1-2")
+    np.testing.assert_array_equal(got[0], STEPS[:, 1:])
 
 
 @pytest.mark.parametrize("target", TARGETS)

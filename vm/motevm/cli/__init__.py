@@ -6,6 +6,7 @@ import signal
 import sys
 
 from motevm.cli.commands import app
+from motevm.cli.reports import printable
 from motevm.errors import MoteError
 
 
@@ -26,7 +27,7 @@ def main() -> None:
     except BrokenPipeError:
         sys.exit(1)
     except (MoteError, OSError) as error:
-        sys.exit(f"mote: {error}")
+        sys.exit("\n".join(map(printable, f"mote: {error}".expandtabs().split("\n"))))
 
 
 def _flush_output() -> None:

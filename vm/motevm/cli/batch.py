@@ -9,11 +9,11 @@ import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from motevm.cli.inputs.reading import Sample, about
+from motevm.cli.inputs.arguments import loaded
+from motevm.cli.inputs.reading import Sample
 from motevm.cli.options import Job
 from motevm.isa import Array
 from motevm.program import Entry
-from motevm.runtime.arguments import match_inputs
 
 _BATCH_BYTES = 2**25
 
@@ -53,12 +53,7 @@ def _batches(entry: Entry, data: DataSet, by_file: bool) -> Iterator[tuple[int, 
     runs: list[list[Array]] = []
     start = 0
     for at, samples in enumerate(zip(*data, strict=True)):
-        arrays = [sample.load() for sample in samples]
-        if len(samples) > 1:  # the message names the input, which tells the file
-            arrays, _ = match_inputs(entry, arrays, {})
-        else:
-            with about(samples[0].file):
-                arrays, _ = match_inputs(entry, arrays, {})
+        arrays = loaded(entry, samples)
         if runs and (
             (by_file and samples[0].index == 0)
             or [x.shape for x in arrays] != [x.shape for x in runs[0]]

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 import re
-from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated
 
 import typer
 
 from motevm.cli.plugins import run_plugin
 from motevm.compiler import Image, Options
 from motevm.device import TARGETS, Device, find_device
+from motevm.device.targets import BOARDS
 from motevm.errors import MoteError, require
 from motevm.formats import load
 from motevm.isa import Dim
@@ -28,12 +27,15 @@ Model = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A .tflite, .onnx, .mote or .masm file.")
 ]
 Target = Annotated[
-    str | None, typer.Option(metavar="T", help=f"host, emulator, {', '.join(TARGETS)}.")
+    str | None,
+    typer.Option(metavar="T", help=f"The processor: host, emulator, {', '.join(TARGETS)}."),
 ]
 Board = Annotated[
     str | None,
     typer.Option(
-        metavar="B", help="A board other than the target's default, or the folder of your own."
+        metavar="B",
+        help=f"A board, which implies its target: {', '.join(board.name for board in BOARDS)},"
+        " or the folder of your own.",
     ),
 ]
 Port = Annotated[
@@ -67,20 +69,6 @@ Fallback = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
-Inputs = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="INPUT...",
-        help=".npy, .npz, raw .bin, pictures, .csv or .wav: in order, or as NAME=FILE.",
-    ),
-]
-Pixels = Annotated[
-    tuple[float, float] | None,
-    typer.Option(
-        metavar="LOW HIGH",
-        help="The real values of pixels 0 and 255. Default: an integer type's range, or 0 to 1.",
-    ),
-]
 
 
 @dataclass(frozen=True)
@@ -142,30 +130,6 @@ class Job:
             port=self.port,
             delegates=self.options.delegates,
         )
-
-
-def _job_parameters() -> list[inspect.Parameter]:
-    hints = get_type_hints(Job, include_extras=True)
-    return [
-        p.replace(annotation=hints[name]) for name, p in inspect.signature(Job).parameters.items()
-    ]
-
-
-def with_shared_flags(
-    command: Callable[..., None], without: Collection[str]
-) -> Callable[..., None]:
-    """The command as typer wants it: with the fields of a Job in place of its first parameter."""
-    shared = _job_parameters()
-    model, *flags = (p for p in shared if p.name not in without)
-    _, *own = inspect.signature(command, eval_str=True).parameters.values()
-
-    def call(**given: Any) -> None:
-        fields = {p.name: given.pop(p.name) for p in (model, *flags)}
-        command(Job(**fields), **given)
-
-    call.__doc__ = command.__doc__
-    call.__signature__ = inspect.Signature([model, *own, *flags])  # type: ignore[attr-defined]
-    return call
 
 
 def parse_bytes(text: str) -> int:

@@ -13,7 +13,7 @@ from motevm import isa
 from motevm.cli.checking.probes import nested
 from motevm.isa import FLOAT32, INT16, Array, Instruction, Tensor
 
-FLOAT_SHARE = 1e-4  # of the largest magnitude, or of 1 if that is less
+FLOAT_SHARE = 1e-4  # of max(1, the largest magnitude)
 COARSE_SHARE = 0.05  # the same for floats; for integers, of the range of their values
 
 
@@ -33,12 +33,13 @@ class Gap:
     count: int
     example: str = ""
     is_allowed: bool = True
+    is_doubtful: bool = False  # allowed, but only because the values themselves are so small
 
 
 def measure(ours: Sequence[Array], theirs: Sequence[Array], slack: Slack) -> Gap:
     """One array of each side for each run."""
     gaps = [_gap(run, *pair, slack) for run, pair in enumerate(zip(ours, theirs, strict=True))]
-    worst = max(gaps, key=lambda gap: (not gap.is_allowed, gap.largest))
+    worst = max(gaps, key=lambda gap: (not gap.is_allowed, gap.is_doubtful, gap.largest))
     differing, count = sum(gap.differing for gap in gaps), sum(gap.count for gap in gaps)
     return replace(worst, differing=differing, count=count)
 
@@ -49,13 +50,13 @@ def _gap(run: int, ours: Array, theirs: Array, slack: Slack) -> Gap:
         return Gap(math.inf, 0, ours.size, ours.size, f"sample {run}: {a}, expected {b}", False)
     theirs, kind = theirs.reshape(ours.shape), ours.dtype.kind
     unequal = (ours != theirs) & ((ours == ours) | (theirs == theirs))  # NaN equals NaN
-    distance, allowed, outliers = unequal.astype(np.float64), 0.0, 0.0
+    distance, allowed, outliers, peak = unequal.astype(np.float64), 0.0, 0.0, math.inf
     if kind in "fc":
         with np.errstate(all="ignore"):
             distance = np.where(unequal, np.abs(ours.astype(np.complex128) - theirs), 0)
         distance = np.nan_to_num(distance, nan=math.inf, posinf=math.inf)
-        peak = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=1))
-        allowed = peak * (FLOAT_SHARE if slack is Slack.NONE else COARSE_SHARE)
+        peak = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
+        allowed = max(peak, 1) * (FLOAT_SHARE if slack is Slack.NONE else COARSE_SHARE)
     elif kind in "iu" and ours.size:
         distance = np.maximum(np.abs(ours.astype(np.float64) - theirs), distance)
         spread = math.ceil(COARSE_SHARE * (float(theirs.max()) - float(theirs.min())))
@@ -67,7 +68,9 @@ def _gap(run: int, ours: Array, theirs: Array, slack: Slack) -> Gap:
     at = np.unravel_index(distance.argmax(), ours.shape)
     example = f"sample {run} at {[int(i) for i in at]}: {ours[at]!s}, expected {theirs[at]!s}"
     is_allowed = bool((distance > allowed).sum() <= outliers)
-    return Gap(float(distance.max()), allowed, int(unequal.sum()), ours.size, example, is_allowed)
+    largest = float(distance.max())
+    is_doubtful = is_allowed and largest > COARSE_SHARE * peak
+    return Gap(largest, allowed, int(unequal.sum()), ours.size, example, is_allowed, is_doubtful)
 
 
 def slack_of(instructions: Sequence[Instruction], reference: str) -> Slack:

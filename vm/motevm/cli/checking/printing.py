@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from motevm.cli.checking.comparison import Row, Verdict
 from motevm.cli.checking.gaps import Gap
+from motevm.cli.inputs.reading import counted
 from motevm.cli.measure import Report
 from motevm.cli.reports import print_table, printable, shortened
 
@@ -42,13 +43,9 @@ def as_report(verdict: Verdict) -> Report:
     }
 
 
-def _counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
-
-
 def _amount(row: Row, size: float) -> str:
     if row.tensor.quantization and math.isfinite(size):
-        return _counted(size, "step")
+        return counted(round(size), "step")
     return f"{size:.3g}"
 
 
@@ -69,7 +66,7 @@ def _cells(row: Row) -> list[str]:
 
 
 def print_verdict(verdict: Verdict, target: str) -> None:
-    samples = _counted(verdict.samples, "sample")
+    samples = counted(verdict.samples, "sample")
     print(printable(f"entry {verdict.entry}: {target} against {verdict.reference}, {samples}"))
     print_table(
         ["operation", "layer", "result", ""],
@@ -84,19 +81,24 @@ def _notes(verdict: Verdict) -> list[str]:
     notes = list(verdict.notes)
     if undefined := [row for row in verdict.layers if row.is_given_nan]:
         notes.append(
-            f"these inputs bring NaN to {_counted(len(undefined), 'layer')}, from"
+            f"these inputs bring NaN to {counted(len(undefined), 'layer')}, from"
             f" '{undefined[0].name}' on, where only the emulator was compared; give other inputs"
+        )
+    if doubtful := [row for row in verdict.layers if row.reference.is_doubtful]:
+        notes.append(
+            f"the values of {counted(len(doubtful), 'layer')} are too near zero to tell an error"
+            f" from rounding, as in '{doubtful[0].name}', {doubtful[0].reference.example}"
         )
     if refused := [row for row in verdict.layers if row.refusal]:
         notes.append(
-            f"the emulator stood in for {_counted(len(refused), 'layer')} that the target cannot"
+            f"the emulator stood in for {counted(len(refused), 'layer')} that the target cannot"
             f" run alone, such as '{refused[0].name}': {refused[0].refusal}"
         )
     return notes
 
 
 def _conclusion(verdict: Verdict, target: str) -> list[str]:
-    reference, layers = verdict.reference, _counted(len(verdict.layers), "layer")
+    reference, layers = verdict.reference, counted(len(verdict.layers), "layer")
     if (row := verdict.first_difference) is None:
         if any(row.reference.differing for row in verdict.layers + verdict.outputs):
             return [f"OK: {layers} and the outputs agree with {reference}, but for rounding"]

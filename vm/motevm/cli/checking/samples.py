@@ -1,31 +1,17 @@
-"""The inputs of consecutive runs."""
+"""Random inputs for consecutive runs."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
 from motevm.cli.inputs import sample_inputs
-from motevm.cli.inputs.reading import Sample, about
 from motevm.errors import MoteError
 from motevm.isa import BOOL, INT32, INT64, Array
 from motevm.program import Entry, Program
 from motevm.runtime import VM
-from motevm.runtime.arguments import match_inputs
 from motevm.runtime.backend import default_sizes
 
 _OPEN_AXIS_SIZE = 32
-
-
-def given_samples(entry: Entry, data: Sequence[Sequence[Sample]], most: int) -> list[list[Array]]:
-    samples = []
-    for run in islice(zip(*data, strict=True), most):
-        arrays = [sample.load() for sample in run]
-        with about(run[0].file):
-            samples.append(match_inputs(entry, arrays, {})[0])
-    return samples
 
 
 def random_samples(entry: Entry, count: int, seed: int) -> list[list[Array]]:

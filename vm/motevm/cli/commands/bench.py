@@ -10,29 +10,27 @@ import typer
 from motevm.cli import measure, reports
 from motevm.cli.board_bench import board_bench
 from motevm.cli.inputs import given_or_sample
-from motevm.cli.options import (
-    Inputs,
-    Job,
-    Json,
-    Pixels,
-)
+from motevm.cli.inputs.flags import FileFlags, Inputs
+from motevm.cli.options import Job, Json
 from motevm.device.remote import Remote
 from motevm.program.shapes import for_device
 
 
 def command(
     job: Job,
+    files: FileFlags,
     inputs: Inputs = None,
     as_json: Json = False,
-    mhz: Annotated[float, typer.Option(min=0.001, help="The clock behind estimated times.")] = 120,
-    pixels: Pixels = None,
+    mhz: Annotated[
+        float, typer.Option(metavar="F", min=0.001, help="The clock behind estimated times.")
+    ] = 120,
 ) -> None:
     """Measure one inference: its time, or on a device its instructions, code and stack.
 
     With --port it reads the board's cycle counter. Without INPUT it runs on seeded random values.
     """
     entry = (for_device(job.program) if job.device or job.port else job.program).entry()
-    arrays, sizes = given_or_sample(entry, inputs, pixels)
+    arrays, sizes = given_or_sample(entry, inputs, files.reading())
     if job.port:
         with Remote(job.port, job.target, job.board) as remote:
             remote.install(remote.description.link(job.program, job.options))

@@ -13,16 +13,16 @@ import typer
 from motevm.cli.checking.comparison import Comparison
 from motevm.cli.checking.frameworks import EMULATOR, REFERENCES, frameworks_for
 from motevm.cli.checking.printing import as_report, print_verdict
-from motevm.cli.checking.samples import given_samples, random_samples
-from motevm.cli.inputs import flags, read_data_set
-from motevm.cli.inputs.reading import Reading
-from motevm.cli.options import Job, Json, Pixels
+from motevm.cli.checking.samples import random_samples
+from motevm.cli.inputs import first_runs, flags
+from motevm.cli.options import Job, Json
 from motevm.errors import require
 
 
 def command(
     job: Job,
-    inputs: flags.Samples = None,
+    files: flags.FileFlags,
+    inputs: flags.Inputs = None,
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"The reference: {', '.join(REFERENCES)}.")
     ] = None,
@@ -34,17 +34,13 @@ def command(
         str | None, typer.Option(metavar="NAME", help="Check only this entry point.")
     ] = None,
     samples: Annotated[
-        int, typer.Option(metavar="N", min=1, help="Runs on random inputs, or from a data set.")
+        int,
+        typer.Option(
+            metavar="N", min=1, help="How many runs: on random inputs, or the first of a data set."
+        ),
     ] = 4,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="For the random inputs.")] = 0,
     as_json: Json = False,
-    fit: flags.Fitting = None,
-    pixels: Pixels = None,
-    mean: flags.Mean = None,
-    std: flags.Std = None,
-    columns: flags.Columns = None,
-    hop: flags.Hop = None,
-    rate: flags.Rate = None,
 ) -> None:
     """Compare a target with the model's own framework, and name the first layer that differs.
 
@@ -59,12 +55,10 @@ def command(
         frameworks or job.target_name != EMULATOR,
         "the emulator would be compared with itself; choose another --target, or give --source",
     )
-    means, deviations = flags.parse_numbers("--mean", mean), flags.parse_numbers("--std", std)
-    reading = Reading(pixels, fit, mean=means, std=deviations, hop=hop, columns=columns, rate=rate)
     batches = []
     for chosen in [program.entry(entry)] if entry or inputs else program.entries:
         if inputs:
-            runs = given_samples(chosen, read_data_set(chosen, inputs, reading), samples)
+            runs = first_runs(chosen, inputs, files.reading(), samples)
         else:
             runs = random_samples(chosen, samples, seed)
         by_shape = groupby(runs, lambda arrays: [array.shape for array in arrays])

@@ -19,7 +19,12 @@ def command(
     job: Job,
     output: Annotated[
         Path,
-        typer.Option("-o", "--output", help="A .mote, .masm or .tflite; with --target, an .img."),
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .mote, .masm or .tflite; with --target, an .img.",
+        ),
     ],
 ) -> None:
     """Save a model as a program, or link it into an image for one target."""

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from motevm.cli.inputs import given_or_sample
-from motevm.cli.options import Inputs, Job, Pixels
+from motevm.cli.inputs.flags import FileFlags, Inputs
+from motevm.cli.options import Job
 from motevm.device import firmware, serving
 from motevm.errors import MoteError, require
 from motevm.files import write_file
@@ -30,9 +31,11 @@ Kernels = Annotated[
 
 def command(
     job: Job,
-    output: Annotated[Path, typer.Option("-o", "--output", help="The .elf or .hex to write.")],
+    files: FileFlags,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="The .elf or .hex to write.")
+    ],
     inputs: Inputs = None,
-    pixels: Pixels = None,
     serve: Serve = False,
     kernels: Kernels = None,
 ) -> None:
@@ -45,7 +48,8 @@ def command(
     if not (device := job.device):
         raise MoteError(f"firmware is for a microcontroller, not for the {job.target}")
     require(
-        output.resolve() != job.model.resolve(), f"{output} is the model; choose another output"
+        output.suffix.lower() in (".elf", ".hex"),
+        f"firmware is saved as .elf or .hex, not as {output}",
     )
     require(serve or not kernels, "--kernels goes with --serve")
     require(not (serve and inputs), "with --serve, inputs come from the host; leave them out")
@@ -58,10 +62,10 @@ def command(
             code = firmware.flash_bytes(device, elf)
             write_file(output, firmware.file_for(device, elf, output))
     else:
-        arrays, _ = given_or_sample(image.program.entry(), inputs, pixels)
-        with firmware.built(device, image, arrays) as files:
-            code = firmware.code_bytes(device, files.once)
-            write_file(output, firmware.file_for(device, files.once, output))
+        arrays, _ = given_or_sample(image.program.entry(), inputs, files.reading())
+        with firmware.built(device, image, arrays) as built:
+            code = firmware.code_bytes(device, built.once)
+            write_file(output, firmware.file_for(device, built.once, output))
     print(
         f"{output}: for {device.board.name}, with {code:,} bytes of code,"
         f" an image of {len(image.data):,} and an arena of {image.arena_bytes:,}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +13,7 @@ import typer
 from motevm.cli.batch import run_data_set
 from motevm.cli.inputs import flags, read_data_set
 from motevm.cli.inputs.expected import expected_classes
-from motevm.cli.inputs.reading import Reading
-from motevm.cli.options import Job, Pixels
+from motevm.cli.options import Job
 from motevm.cli.results.classes import Results, find_classifier, judge
 from motevm.cli.results.saving import FORMATS
 from motevm.cli.results.text import print_results
@@ -23,11 +23,15 @@ from motevm.files import write_file
 
 def command(
     job: Job,
-    inputs: flags.Samples = None,
+    files: flags.FileFlags,
+    inputs: flags.Inputs = None,
     output: Annotated[
         Path | None,
         typer.Option(
-            "-o", "--output", help="Save the outputs as .npz, or as .csv with a row a sample."
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="Save the outputs as .npz, or as .csv with a row for each sample.",
         ),
     ] = None,
     entry: Annotated[
@@ -35,13 +39,6 @@ def command(
     ] = None,
     labels: flags.Labels = None,
     expect: flags.Expect = None,
-    fit: flags.Fitting = None,
-    pixels: Pixels = None,
-    mean: flags.Mean = None,
-    std: flags.Std = None,
-    columns: flags.Columns = None,
-    hop: flags.Hop = None,
-    rate: flags.Rate = None,
 ) -> None:
     """Run a model on pictures, sensor tables, sounds or arrays, and print its top classes.
 
@@ -52,14 +49,8 @@ def command(
     suffix = output.suffix.lower() if output else ".npz"
     require(suffix in FORMATS, f"outputs are saved as .npz or .csv, not as {output}")
     expect_file = Path(expect) if expect and os.path.isfile(expect) else None  # noqa: PTH113
-    reading = Reading(
-        pixels=pixels,
-        fit=fit,
-        mean=flags.parse_numbers("--mean", mean),
-        std=flags.parse_numbers("--std", std),
-        hop=hop,
-        columns=columns,
-        rate=rate,
+    reading = replace(
+        files.reading(),
         label_column=None if expect_file else expect,
         by_sample=bool(labels or expect or suffix == ".csv"),
         not_samples=tuple(Path(name) for name in (labels, expect) if name),

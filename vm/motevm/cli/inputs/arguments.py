@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 
 from motevm.cli.inputs import arrays, folders, pictures, sensors, sounds
 from motevm.cli.inputs.folders import Kind, kind_of
-from motevm.cli.inputs.reading import Fit, PixelRange, Reading, Sample, about, counted
+from motevm.cli.inputs.reading import Reading, Sample, about, counted
 from motevm.errors import MoteError, require
 from motevm.files import read_file
 from motevm.isa import FLOAT32, Array
@@ -64,28 +65,21 @@ def read_data_set(entry: Entry, arguments: Sequence[str], reading: Reading) -> l
     return found
 
 
-def read_inputs(entry: Entry, arguments: Sequence[str], pixels: PixelRange = None) -> list[Array]:
-    """One array for each input, from arguments of the form FILE or NAME=FILE.
+def loaded(entry: Entry, run: Sequence[Sample]) -> list[Array]:
+    """The inputs of one run, from a sample for each."""
+    arrays = [sample.load() for sample in run]
+    # With several inputs, a refusal names the input, which tells the file.
+    with about(run[0].file) if len(run) == 1 else nullcontext():
+        return match_inputs(entry, arrays, {})[0]
 
-    A table or a sound gives its first window.
-    """
-    found = []
-    for port, (source, *others) in zip(entry.inputs, _sources(entry, arguments), strict=True):
-        require(not others, f"too many inputs: the model takes {len(entry.inputs)}")
-        path, array = source
-        require(not path.is_dir(), f"{path} is a folder, which only `mote run` takes")
-        if array is not None:
-            found.append(arrays.fitted(port, array))
-            continue
-        reading = Reading(pixels, None if kind_of(path) == Kind.PICTURE else Fit.CROP)
-        try:
-            first, *rest = _samples(entry, port, source, reading)
-        except MoteError as error:
-            raise MoteError(f"{error}{' (flags of `mote run`)' * (' --' in str(error))}") from None
-        if rest:
-            reading.note(f"{path} has {len(rest) + 1:,} samples, and the first is used")
-        found.append(first.load())
-    return found
+
+def first_runs(
+    entry: Entry, arguments: Sequence[str], reading: Reading, most: int
+) -> list[list[Array]]:
+    runs = list(zip(*read_data_set(entry, arguments, reading), strict=True))
+    if len(runs) > most:
+        reading.note(f"only the first {most:,} of {len(runs):,} samples will run")
+    return [loaded(entry, run) for run in runs[:most]]
 
 
 def sample_inputs(entry: Entry, seed: int = 0, sizes: AxisSizes | None = None) -> list[Array]:
@@ -108,9 +102,9 @@ def sample_inputs(entry: Entry, seed: int = 0, sizes: AxisSizes | None = None) -
 
 
 def given_or_sample(
-    entry: Entry, inputs: list[str] | None, pixels: PixelRange
+    entry: Entry, inputs: list[str] | None, reading: Reading
 ) -> tuple[list[Array], AxisSizes]:
-    values = read_inputs(entry, inputs, pixels) if inputs else sample_inputs(entry)
+    values = first_runs(entry, inputs, reading, 1)[0] if inputs else sample_inputs(entry)
     return match_inputs(entry, values, {})
 
 

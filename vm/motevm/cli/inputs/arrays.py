@@ -59,7 +59,7 @@ def named_arrays(entry: Entry, path: Path, name: str) -> list[tuple[str, Array]]
 
 def array_samples(port: Port, path: Path, array: Array, reading: Reading) -> list[Sample]:
     """One sample, or many: along an extra axis, or along a batch axis in place of its 1."""
-    array = fitted(port, array)
+    array = quantised(port, array[None] if _has_shape(port, (1, *array.shape)) else array, reading)
     along_batch = array.ndim == len(port.shape) > 0 and (port.shape[0] == 1 or reading.by_sample)
     many = array[:, None] if along_batch and len(array) != 1 else array
     if many.ndim == 0 or not _has_shape(port, many.shape[1:]):
@@ -78,11 +78,6 @@ def _flattened_if_needed(port: Port, array: Array, reading: Reading) -> Array:
         return array
     reading.note(f"{show_shape(array.shape)} is laid out row by row as {show_shape(flat)}")
     return array.reshape(flat)
-
-
-def fitted(port: Port, array: Array) -> Array:
-    """With a batch axis of 1 if that is all it lacks, and in the input's scale."""
-    return quantised(port, array[None] if _has_shape(port, (1, *array.shape)) else array)
 
 
 def _has_shape(port: Port, shape: tuple[int, ...]) -> bool:

@@ -1,19 +1,20 @@
-"""The flags of `mote run` that say how to read files, and what the classes are."""
+"""The flags that say how to read files, and what the classes are."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Annotated
 
 import typer
 
-from motevm.cli.inputs.reading import Fit
+from motevm.cli.inputs.reading import Fit, Reading
 from motevm.errors import MoteError
 
-Samples = Annotated[
+Inputs = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Pictures, .csv, .wav, .npy, .npz, raw .bin, or folders of them:"
         " in the order of the model's inputs, or as NAME=FILE.",
     ),
@@ -39,6 +40,13 @@ Fitting = Annotated[
         case_sensitive=False,
         help="A picture of other proportions is stretched (the default), cropped to its centre or"
         " padded with black. A recording is cropped to its start, or padded with zeros.",
+    ),
+]
+Pixels = Annotated[
+    tuple[float, float] | None,
+    typer.Option(
+        metavar="LOW HIGH",
+        help="The real values of pixels 0 and 255. Default: an integer type's range, or 0 to 1.",
     ),
 ]
 Mean = Annotated[
@@ -76,7 +84,24 @@ Rate = Annotated[
 ]
 
 
-def parse_numbers(flag: str, text: str | None) -> tuple[float, ...] | None:
+@dataclass(frozen=True)
+class FileFlags:
+    """Each field is a flag of every command that reads inputs."""
+
+    fit: Fitting = None
+    pixels: Pixels = None
+    mean: Mean = None
+    std: Std = None
+    columns: Columns = None
+    hop: Hop = None
+    rate: Rate = None
+
+    def reading(self) -> Reading:
+        mean, std = _parse_numbers("--mean", self.mean), _parse_numbers("--std", self.std)
+        return Reading(self.pixels, self.fit, mean, std, self.columns, self.hop, self.rate)
+
+
+def _parse_numbers(flag: str, text: str | None) -> tuple[float, ...] | None:
     if text is None:
         return None
     try:

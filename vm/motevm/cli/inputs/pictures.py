@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from motevm.cli.inputs.reading import Fit, Reading, Sample, about
-from motevm.cli.inputs.values import normalised, stored
+from motevm.cli.inputs.values import normalised, real_range, stored
 from motevm.cli.inputs.windows import sample_extents
 from motevm.errors import MoteError, require
 from motevm.files import read_file
@@ -29,11 +29,11 @@ def read_picture(port: Port, path: Path, reading: Reading) -> list[Sample]:
 
 def _load(port: Port, path: Path, reading: Reading) -> Array:
     with about(path):
-        picture = _opened(read_file(path))
+        picture = _opened(read_file(path), reading)
         shape, channel_axis = _layout(port, picture)
         height, width = (size for axis, size in enumerate(shape) if axis != channel_axis)
         channels = shape[channel_axis]
-        resized = _resized(_converted(picture, channels), (width, height), reading.fit)
+        resized = _resized(_converted(picture, channels, reading), (width, height), reading.fit)
         pixels = np.asarray(resized, np.float64).reshape(height, width, -1)
         if pixels.shape[2] != channels:  # deep grey, which Pillow cannot turn into colour
             pixels = np.dstack([pixels, pixels, pixels, np.full_like(pixels, 255)])[..., :channels]
@@ -45,9 +45,12 @@ def _load(port: Port, path: Path, reading: Reading) -> Array:
         return values.reshape([1] * (len(port.shape) - len(shape)) + shape)
 
 
-def _opened(content: bytes) -> Image.Image:
+def _opened(content: bytes, reading: Reading) -> Image.Image:
     try:
-        return ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+        picture = Image.open(io.BytesIO(content))
+        if getattr(picture, "is_animated", False):
+            reading.note("of a picture with several frames, only the first is used")
+        return ImageOps.exif_transpose(picture)
     except Image.DecompressionBombError as error:
         raise MoteError(f"the picture is too large: {error}") from None
     except (OSError, ValueError, SyntaxError):
@@ -89,7 +92,7 @@ def _layout(port: Port, picture: Image.Image) -> tuple[list[int], int]:
     return [int(min(max(size, least), most)) for size, (least, most) in limits], channel_axis
 
 
-def _converted(picture: Image.Image, channels: int) -> Image.Image:
+def _converted(picture: Image.Image, channels: int, reading: Reading) -> Image.Image:
     """With values from 0 to 255. Deep grey becomes floats, since convert() would clip it."""
     if picture.mode[0] in "IF":
         deep, white = np.asarray(picture), 1 if picture.mode == "F" else 2**16 - 1
@@ -99,6 +102,7 @@ def _converted(picture: Image.Image, channels: int) -> Image.Image:
             " save the values as .npy",
         )
         return Image.fromarray((deep / (white / 255)).astype(np.float32))
+    require(picture.mode != "LAB", "its colours are CIELAB; save it as RGB")
     if picture.has_transparency_data:
         picture = picture.convert("RGBA")
         *colours, alpha = (np.ptp(np.asarray(band)) for band in picture.split())
@@ -107,6 +111,8 @@ def _converted(picture: Image.Image, channels: int) -> Image.Image:
             "it is drawn only in its transparency, which the model does not take;"
             " save it on a background",
         )
+        if alpha and channels != 4:
+            reading.note("transparency is dropped, so the colours under it show")
     return picture.convert(_MODES[channels])
 
 
@@ -122,10 +128,16 @@ def _resized(picture: Image.Image, size: tuple[int, int], fit: Fit | None) -> Im
 
 
 def _scaled(port: Port, pixels: Array, reading: Reading) -> Array:
-    dtype = port.tensor.dtype
-    if not (reading.pixels or reading.normalises) and dtype.is_integer and dtype.size <= 2:
+    dtype, is_told = port.tensor.dtype, reading.pixels or reading.normalises
+    guess = "pixels are taken as {:.3g} to {:.3g}; --pixels gives the model's range, if another"
+    if not is_told and dtype.is_integer and dtype.size <= 2:
+        # A symmetric scale reaches below zero even if the model was never shown such values.
+        if (ends := real_range(port)) and ends[0] <= -ends[1]:
+            reading.note(guess.format(*ends))
         low, high = dtype.limits
         return np.asarray(np.rint(low + pixels * (high - low) / 255), port.dtype)
+    if not is_told:
+        reading.note(guess.format(0, 1))
     require(
         reading.pixels or max(reading.mean or [0]) <= 1,
         "--mean is above 1, but pixels are taken as 0 to 1; add --pixels 0 255",

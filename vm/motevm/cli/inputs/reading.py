@@ -13,8 +13,6 @@ from motevm.cli.reports import printable
 from motevm.errors import MoteError
 from motevm.isa import Array
 
-PixelRange = tuple[float, float] | None
-
 
 class Fit(StrEnum):
     STRETCH = "stretch"
@@ -26,12 +24,12 @@ class Fit(StrEnum):
 class Reading:
     """What the flags of the same names say. One that was not given is None."""
 
-    pixels: PixelRange = None
+    pixels: tuple[float, float] | None = None
     fit: Fit | None = None
     mean: tuple[float, ...] | None = None
     std: tuple[float, ...] | None = None
-    hop: int | None = None
     columns: str | None = None
+    hop: int | None = None
     rate: int | None = None
     label_column: str | None = None
     by_sample: bool = False  # an array along an open batch axis is many samples, not one run

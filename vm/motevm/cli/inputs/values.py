@@ -13,11 +13,17 @@ from motevm.program import Port
 _CLIPPED_SHARE_TO_NOTE = 0.01
 
 
-def quantised(port: Port, array: Array) -> Array:
+def quantised(port: Port, array: Array, reading: Reading) -> Array:
     """Floats for a quantised input, by its scale. Anything else is left as it is."""
     scale = port.quantization
-    if array.dtype.kind != "f" or not port.tensor.dtype.is_integer or not scale:
+    if array.dtype.kind != "f" or not (scale and (ends := real_range(port))):
         return array
+    require(not np.isnan(array).any(), f"input '{port.name}' is quantised, and cannot hold NaN")
+    if array.size and clipped_share(port, array) > _CLIPPED_SHARE_TO_NOTE:
+        reading.note(
+            f"input '{port.name}' takes real values from {ends[0]:.4g} to {ends[1]:.4g},"
+            " and those beyond are clipped; scale them as the model was trained"
+        )
     real, finish = isa.constant(array, FLOAT32), isa.Finish(zero_point=scale.zero_point[0])
     convert = isa.TypeCvt(real, port.tensor.dtype, scale=scale.scale[0], finish=finish)
     return Machine().evaluate(convert)[0]
@@ -39,13 +45,8 @@ def clipped_share(port: Port, real: Array) -> float:
 
 
 def stored(port: Port, real: Array, reading: Reading) -> Array:
-    if ends := real_range(port):
-        if clipped_share(port, real) > _CLIPPED_SHARE_TO_NOTE:
-            reading.note(
-                f"input '{port.name}' covers {ends[0]:.4g} to {ends[1]:.4g}, and values beyond"
-                " that are clipped; --mean and --std scale them"
-            )
-        return quantised(port, real)
+    if real_range(port):
+        return quantised(port, real, reading)
     require(port.dtype.kind != "S", f"input '{port.name}' takes text; give it as .npy")
     with np.errstate(invalid="ignore", over="ignore"):
         values = real.astype(port.dtype)
