@@ -68,6 +68,16 @@ def test_a_run_time_axis_is_in_the_shape_signature():
     assert (tensor.shape.tolist(), tensor.shapeSignature.tolist()) == ([1, 20, 1], [1, -1, -1])
 
 
+def test_an_extent_may_be_hundreds_of_steps_deep():
+    b = motevm.Builder()
+    x = b.input("x", (Dim(1, 300),)).tensor
+    size = x.shape[0]
+    for step in range(150):
+        size = isa.extents.maximum(size + x.shape[0], step + 3) // 2
+    b.output("y", b.emit(isa.BroadCast(b.input("fill", (1,)).tensor, (size,))))
+    check(b.build(), [[np.zeros(n, np.float32), np.float32([7])] for n in (2, 250)], [litert])
+
+
 def test_entries_are_signatures_that_share_state_and_weights():
     b, gains = motevm.Builder(), np.linspace(1, 2, 4000, dtype=np.float32)
     total = b.state("total", np.float32(5))

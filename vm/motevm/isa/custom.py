@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from operator import index
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ import numpy.typing as npt
 from motevm.errors import MoteError, require
 from motevm.isa.dtypes import Array, as_dtype
 from motevm.isa.extents import Extent, Shape, Symbolic
+from motevm.isa.tensors import Tensor
 
 
 @dataclass(frozen=True, init=False)
@@ -30,7 +33,7 @@ class Spec:
     ) -> None:
         vars(self).update(
             dtype=as_dtype(dtype).numpy,
-            shape=tuple(size if isinstance(size, Symbolic) else int(size) for size in shape),
+            shape=tuple(size if isinstance(size, Symbolic) else index(size) for size in shape),
             scale=float(scale),
             zero_point=int(zero_point),
         )
@@ -38,12 +41,16 @@ class Spec:
 
 @dataclass(frozen=True)
 class Node:
-    """One use of an operator. Its `outputs` are what the model declares, which may be nothing."""
+    """One use of an operator. Its `outputs` are what the model declares, which may be nothing.
+
+    `constants` has the tensor of each input that is constant, and None for the others.
+    """
 
     name: str
     inputs: tuple[Spec, ...]
     outputs: tuple[Spec, ...]
     options: bytes
+    constants: tuple[Tensor | None, ...] = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -79,6 +86,11 @@ class Operator:
         raise MoteError("it has no NumPy meaning")
 
 
+def defines(operator: Operator, method: str) -> bool:
+    """Whether it has a `plan` or a `compute` of its own."""
+    return getattr(getattr(operator, method), "__func__", None) is not getattr(Operator, method)
+
+
 _OPERATORS: dict[str, Operator] = {}
 
 
@@ -95,12 +107,15 @@ def require_operator(operator: object) -> None:
     name = getattr(operator, "name", None)
     require(isinstance(name, str) and name and "\0" not in name, f"{kind} needs a name")
     require(
-        symbol is None or (symbol.isascii() and symbol.isidentifier()),
+        symbol is None or (isinstance(symbol, str) and symbol.isascii() and symbol.isidentifier()),
         f"the c_symbol of {kind} must be a C identifier, not {symbol!r}",
     )
-    require(
-        not isinstance(operator.c_files, str | os.PathLike), f"the c_files of {kind} must be a list"
-    )
+    require(isinstance(operator.c_files, list | tuple), f"the c_files of {kind} must be a list")
+    for file in operator.c_files:
+        require(
+            isinstance(file, str | os.PathLike) and Path(file).suffix in (".c", ".h"),
+            f"the c_files of {kind} must be .c and .h files, not {file!r}",
+        )
     require(symbol or not operator.c_files, f"{kind} has c_files, but no c_symbol")
 
 

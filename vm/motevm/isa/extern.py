@@ -11,12 +11,25 @@ import numpy as np
 from motevm.errors import MoteError, require
 from motevm.isa.base import Op, Part
 from motevm.isa.custom import Node, Spec, computed, find_operator
-from motevm.isa.dtypes import UINT8, Array, DType
+from motevm.isa.dtypes import BOOL, UINT8, Array, DType
 from motevm.isa.extents import Extent, Shape
 from motevm.isa.machine import Machine
-from motevm.isa.tensors import State, Tensor, TensorType
+from motevm.isa.tensors import State, Tensor, TensorType, constant
 
 MAX_EXTERN_OPERANDS = 1024
+
+
+def omitted() -> Tensor:
+    """Keeps the place of an optional input that a model leaves out."""
+    return constant(np.zeros(0), BOOL, "omitted")
+
+
+def is_omitted(x: Tensor) -> bool:
+    return x.data is not None and x.type == omitted().type
+
+
+def constants_among(inputs: Sequence[Tensor]) -> tuple[Tensor | None, ...]:
+    return tuple(None if x.data is None else x for x in inputs)
 
 
 @dataclass(frozen=True)
@@ -65,7 +78,8 @@ class Extern(Op):
         rows = zip(operands, self.scales or repeat(0), self.zero_points or repeat(0), strict=False)
         specs = tuple(Spec(x.dtype.numpy, sized(x.shape), scale, zero) for x, scale, zero in rows)
         options = self.options.array.tobytes() if self.options else b""
-        return Node(self.name, specs[: len(self.inputs)], specs[len(self.inputs) :], options)
+        count = len(self.inputs)
+        return Node(self.name, specs[:count], specs[count:], options, constants_among(self.inputs))
 
     def evaluate(self, m: Machine) -> Sequence[Array]:
         if (operator := find_operator(self.name)) is None:

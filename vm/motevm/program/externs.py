@@ -11,9 +11,10 @@ import numpy as np
 from motevm import isa
 from motevm.errors import MoteError, require
 from motevm.isa import UINT8, Extern, Instruction, Op, Quantization, Result, State, Tensor
-from motevm.isa.custom import Node, Operator, Plan, Spec, blaming, find_operator
+from motevm.isa.custom import Node, Operator, Plan, Spec, blaming, defines, find_operator
 from motevm.isa.dtypes import as_dtype
 from motevm.isa.extents import Symbolic, bounds
+from motevm.isa.extern import constants_among
 from motevm.limits import MAX_TENSOR_BYTES
 from motevm.program.program import Program
 from motevm.program.rewrite import rewrite
@@ -39,8 +40,14 @@ def planned(operator: Operator, node: Node) -> Plan:
     with blaming(node.name):
         plan = operator.plan(node)
         require(
-            isinstance(plan, Plan) and all(isinstance(spec, Spec) for spec in plan.outputs),
-            "plan must return a Plan of Specs",
+            isinstance(plan, Plan)
+            and isinstance(plan.outputs, list | tuple)
+            and all(isinstance(spec, Spec) for spec in plan.outputs),
+            "plan must return a Plan of Specs, in a list",
+        )
+        require(
+            not isinstance(plan.state_bytes, Symbolic),
+            "the size of its state depends on a run-time axis; give the inputs fixed shapes",
         )
         scratch = plan.scratch_bytes
         scratch = scratch if isinstance(scratch, Symbolic) else int(scratch)
@@ -65,9 +72,17 @@ def planned_extern(
     options: bytes,
     declared: Sequence[Spec],
 ) -> tuple[Extern, Plan]:
-    node = Node(name, tuple(map(spec_of, inputs)), tuple(declared), options)
+    require(
+        isinstance(options, bytes | bytearray),
+        f"the options of {name} must be bytes, not {type(options).__name__}",
+    )
+    node = Node(
+        name, tuple(map(spec_of, inputs)), tuple(declared), bytes(options), constants_among(inputs)
+    )
     plan = planned(operator, node)
-    specs = (*node.inputs, *plan.outputs)
+    # The layers that follow go by the model's scales, so the operator must see those.
+    scaled_by_model = {position: y for position, y in enumerate(declared) if y.scale}
+    specs = (*node.inputs, *(scaled_by_model.get(*row) for row in enumerate(plan.outputs)))
     scaled = specs if any(spec.scale for spec in specs) else ()
     op = Extern(
         name,
@@ -87,6 +102,16 @@ def _blank_state(name: str, size: int) -> State | None:
 
 def externs_of(program: Program) -> dict[Instruction, Extern]:
     return {i: i.op for i in program.walk() if isinstance(i.op, Extern)}
+
+
+def require_meanings(program: Program) -> None:
+    """For the emulator, which cannot call C."""
+    for op in externs_of(program).values():
+        if operator := find_operator(op.name):
+            require(
+                defines(operator, "compute"),
+                f"operator {op.name} has no `compute`, which the emulator needs",
+            )
 
 
 def listed(layers: Mapping[str, Sequence[Instruction]]) -> str:

@@ -16,6 +16,7 @@ from motevm.formats.onnx.model import element_type, graphs_in, subgraphs
 from motevm.formats.onnx.values import Value
 from motevm.isa import Extent, Extern
 from motevm.isa.custom import Spec, find_operator
+from motevm.isa.extern import omitted
 from motevm.program.externs import extern, quantization_of
 
 _STANDARD_DOMAINS = ("ai.onnx", "com.microsoft")
@@ -56,13 +57,18 @@ class Externs:
             fallback.require_unreserved(_name(node))
             attributes = {a.name: _plain(helper.get_attribute_value(a)) for a in node.attribute}
             options = bytes(flexbuffers.Dumps(attributes)) if attributes else b""
-            op = extern(_name(node), [x.plain for x in inputs if x], options, declared or ())
-        names = list(filter(None, node.output))
+            operands = [x.plain if x else omitted() for x in inputs]
+            op = extern(_name(node), operands, options, declared or ())
+        # An operator gives either the outputs that the model names, or all that it has.
+        named = list(filter(None, node.output))
+        gives_all = len(op.results) >= len(node.output)
         require(
-            len(op.results) == len(names), f"it gives {len(op.results)} outputs, not {len(names)}"
+            gives_all or len(op.results) == len(named),
+            f"it gives {len(op.results)} outputs, not {len(named)}",
         )
-        rows = zip(names, e.emit_all(op), op.node().outputs, strict=True)
-        results = {name: Value.of(e, e.label(y, name, quantization_of(s))) for name, y, s in rows}
+        names = node.output if gives_all else named
+        rows = zip(names, e.emit_all(op), op.node().outputs, strict=False)
+        results = {n: Value.of(e, e.label(y, n, quantization_of(s))) for n, y, s in rows if n}
         return tuple(map(results.get, node.output))
 
     def _declared(self, node: NodeProto) -> list[Spec] | None:
@@ -109,13 +115,14 @@ def _initializer(name: str, data: Any) -> TensorProto:
 
 
 def _plain(attribute: Any) -> Any:
-    """An attribute as a flexbuffer can hold it. A tensor becomes nested lists."""
+    """An attribute as a flexbuffer can hold it. Tensors are nested lists; non-text is a blob."""
     if isinstance(attribute, TensorProto):
         return onnx.numpy_helper.to_array(attribute).tolist()
     if isinstance(attribute, list):
         return list(map(_plain, attribute))
     if isinstance(attribute, bytes):
-        return attribute.decode(errors="replace")
+        text = attribute.decode(errors="replace")
+        return text if text.encode() == attribute else attribute
     if not isinstance(attribute, int | float):
         raise MoteError(f"an Extern cannot take an attribute of type {type(attribute).__name__}")
     return attribute

@@ -7,10 +7,12 @@ from dataclasses import replace
 from flatbuffers import flexbuffers
 
 from motevm import fallback
+from motevm.errors import require
 from motevm.formats.tflite.model import ELEMENT_TYPES, Operator, TensorInfo
 from motevm.formats.tflite.node import Node
-from motevm.isa import Extern, Tensor
-from motevm.isa.custom import Spec, blaming, find_operator
+from motevm.isa import Extern, Shape, Tensor
+from motevm.isa.custom import Spec, blaming, defines, find_operator
+from motevm.isa.extern import omitted
 from motevm.program.externs import extern, quantization_of, single_scale
 
 
@@ -32,20 +34,26 @@ def foreign_type(op: Operator) -> str | None:
     return next((name.lower() for name in names if name not in ELEMENT_TYPES), None)
 
 
+def _batch(node: Node) -> Shape:
+    """The leading axis of the first input where the file leaves that open, or nothing."""
+    rows = zip(node.operator.inputs, node.values, strict=True)
+    batched = (x for info, x in rows if info and 0 in info.open_axes and isinstance(x, Tensor))
+    return next((x.shape[:1] for x in batched), ())
+
+
 def _declared(node: Node) -> list[Spec]:
-    """An open leading axis is taken to be the first input's."""
-    first = next((x.shape[:1] for x in node.values if isinstance(x, Tensor)), ())
+    """An open leading axis is taken to be the batch. Other open axes have their stored sizes."""
 
     def spec(info: TensorInfo) -> Spec:
-        leading = first if 0 in info.open_axes else ()
+        leading = _batch(node) if 0 in info.open_axes else ()
         shape = (*leading, *info.shape[len(leading) :])
         return Spec(info.dtype.numpy, shape, *single_scale(info.quantization))
 
     return list(map(spec, node.outputs))
 
 
-def _present(node: Node) -> list[Tensor]:
-    return [node.input(position) for position in range(len(node.values)) if node.has(position)]
+def _inputs(node: Node) -> list[Tensor]:
+    return [node.optional(position) or omitted() for position in range(len(node.values))]
 
 
 def custom(node: Node) -> tuple[Tensor, ...]:
@@ -56,14 +64,20 @@ def custom(node: Node) -> tuple[Tensor, ...]:
         fields = {name: value for name, value in op.options.items() if value is not None}
         options = bytes(flexbuffers.Dumps(fields))
     fallback.require_unreserved(_name(op))
-    made = extern(_name(op), _present(node), options, _declared(node))
-    # A subgraph that is called from several places has one state for each of its operators.
-    state = node.importer.extern_states.setdefault(op, made.state)
-    return _emitted(node, replace(made, state=state))
+    operator = find_operator(_name(op))
+    is_sized = all(info.open_axes <= set(range(len(_batch(node)))) for info in node.outputs)
+    require(
+        is_sized or (operator and defines(operator, "plan")),
+        f"the model does not give the sizes of its outputs, so register {_name(op)} with a `plan`"
+        " before loading it (motevm.custom.register, or --plugin)",
+    )
+    return _emitted(node, extern(_name(op), _inputs(node), options, _declared(node)))
 
 
 def _emitted(node: Node, op: Extern) -> tuple[Tensor, ...]:
-    results = node.e.emit_all(op)
+    # A subgraph that is called from several places has one state for each of its operators.
+    state = node.importer.extern_states.setdefault(node.operator, op.state)
+    results = node.e.emit_all(replace(op, state=state))
     for info, result, spec in zip(node.outputs, results, op.node().outputs, strict=False):
         node.e.label(result, info.name, info.quantization or quantization_of(spec))
     return results
@@ -74,7 +88,7 @@ def falling_back(node: Node) -> tuple[Tensor, ...]:
     declared = None if any(info.open_axes for info in node.outputs) else _declared(node)
     if is_flex(op):
         kind, options = op.kind.removeprefix("Flex"), op.custom_options or b""
-        return _emitted(node, fallback.TENSORFLOW.extern(kind, _present(node), options, declared))
+        return _emitted(node, fallback.TENSORFLOW.extern(kind, _inputs(node), options, declared))
     # Constants and variables stay inside LiteRT's model, and a repeated operand is given once.
     given = [
         position

@@ -10,7 +10,7 @@ import numpy as np
 import tflite
 
 from motevm.errors import MoteError
-from motevm.formats.tflite.writing.graph import Call, Graph, Signature, described, distinct
+from motevm.formats.tflite.writing.graph import OMITTED, Call, Graph, Signature, described, distinct
 from motevm.formats.tflite.writing.kernels import options_table
 from motevm.isa import INT4, Quantization, Tensor
 
@@ -140,7 +140,7 @@ class _Encoder:
         return self.table(
             "Operator",
             opcode_index=self.codes.setdefault(code, len(self.codes)),
-            inputs=[index[x] for x in call.inputs],
+            inputs=[-1 if x is OMITTED else index[x] for x in call.inputs],
             outputs=[index[y] for y in call.outputs],
             **fields,
         )

@@ -14,10 +14,12 @@ from motevm.program import Entry, Port, Program
 
 def write_entries(w: Writer, program: Program) -> list[Signature]:
     signatures = [_signature(w, entry) for entry in program.entries]
+    used = {call.options.get("shared_name") for s in signatures for call in s.graph.walk()}
     with w.inside(Graph("initialize")) as initializer:
         for state, name in w.variables.items():
-            w.layer = name
-            w.emit_all(isa.WriteState(state, state.initial))
+            if name in used:
+                w.layer = name
+                w.emit_all(isa.WriteState(state, state.initial))
     if initializer.calls:
         first = Call("CALL_ONCE", 1, (), (), {"init_subgraph_index": initializer})
         for signature in signatures:

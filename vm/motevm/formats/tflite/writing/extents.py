@@ -13,7 +13,7 @@ from tflite import TensorType as TypeCode
 from motevm import isa
 from motevm.formats.tflite.writing.graph import shaped
 from motevm.isa import INT32, INT64, BinaryFunction, Dim, Extent, Scalar, Shape, Tensor
-from motevm.isa.extents import Compound, bounds, maximum, minimum, static
+from motevm.isa.extents import Compound, bounds, inner_first, maximum, minimum, static
 from motevm.program import idioms
 
 if TYPE_CHECKING:
@@ -68,6 +68,8 @@ def from_start(position: Extent, size: Extent) -> Extent:
 def _computed(w: Writer, extent: Extent) -> Tensor:
     # An axis is measured in the entry's graph, so that a loop need not be handed the whole input.
     with w.inside(w.graphs[0 if isinstance(extent, Dim) else -1]) as graph:
+        for part in inner_first(extent, graph.known.__contains__):
+            graph.known[part] = _evaluate(w, part)
         if extent not in graph.known:
             graph.known[extent] = _evaluate(w, extent)
         return graph.known[extent]

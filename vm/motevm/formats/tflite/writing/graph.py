@@ -11,8 +11,10 @@ from motevm.formats.tflite.model import TensorInfo
 from motevm.isa import Dim, DType, Extent, Tensor
 from motevm.isa.dtypes import INT32
 from motevm.isa.extents import Scalar, is_static, substitute
+from motevm.isa.extern import omitted
 
 RESOURCE = replace(INT32, name="resource", tflite="RESOURCE")
+OMITTED = omitted()  # an operand that the file gives as -1
 
 
 class VariableTensor(Tensor):
@@ -50,8 +52,17 @@ class Graph:
     known: dict[object, Tensor] = field(default_factory=dict)
 
     def tensors(self) -> list[Tensor]:
-        mentioned = (x for call in self.calls for x in (*call.inputs, *call.outputs))
+        mentioned = (
+            x for call in self.calls for x in (*call.inputs, *call.outputs) if x is not OMITTED
+        )
         return list(dict.fromkeys((*self.inputs, *mentioned, *self.outputs)))
+
+    def walk(self) -> Iterator[Call]:
+        """Its calls, and those of the graphs that it calls."""
+        for call in self.calls:
+            yield call
+            for callee in call.callees:
+                yield from callee.walk()
 
     def results(self) -> Iterator[Tensor]:
         return (y for call in self.calls for y in call.outputs)

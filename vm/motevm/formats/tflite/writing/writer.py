@@ -57,7 +57,7 @@ class Writer(Emitter):
         self.graphs: list[Graph] = []  # from the entry's to the innermost
         self.values: dict[Tensor, Tensor] = {}
         self.sources: dict[Tensor, Op] = {}
-        self.were_int4: set[Tensor] = set()
+        self.stored: dict[Tensor, Tensor] = {}  # each written constant, as the program has it
         self.variables: dict[State, str] = {}
         self.state_uses = Counter(instruction.op.used_state for instruction in program.walk())
         self.blockers: dict[str, list[str]] = {}
@@ -133,8 +133,7 @@ class Writer(Emitter):
     def written(self, x: Tensor) -> Tensor:
         if x.data is not None and x not in self.values:
             self.values[x] = self.pattern(x)
-            if x.dtype == INT4:
-                self.were_int4.add(self.values[x])
+            self.stored[self.values[x]] = x
         return self.values.get(x, x)
 
     def call(self, kind: str, inputs: Sequence[Any], like: Tensor, **options: Any) -> Tensor:

@@ -151,7 +151,7 @@ def _stored_weights(
     values = _centred(op)
     low, high = int(values.min(initial=0)), int(values.max(initial=0))
     if holds(INT8, low, high):
-        is_packed = weights in w.were_int4 and not zero and x.dtype == INT8
+        is_packed = w.stored.get(weights, weights).dtype == INT4 and not zero and x.dtype == INT8
         dtype = INT4 if is_packed and not isinstance(op, isa.TransposedConv) else INT8
         return isa.constant(values, dtype, weights.name), 0
     if per_channel or x.dtype != INT8 or high - low > 255:
