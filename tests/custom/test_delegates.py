@@ -5,12 +5,12 @@ import struct
 
 import numpy as np
 import pytest
-from random_programs import random_entries, random_program
 
 import motevm
 from motevm import Builder, MoteError, isa
 from motevm.compiler import Options, link
 from motevm.custom import Compiled, Delegate
+from random_programs import random_entries, random_program
 from support import DIGITS, TARGETS, assert_same, run_all, run_everywhere
 
 
@@ -187,3 +187,14 @@ def test_a_delegates_mistake_is_named(spoil, message):
     vars(delegate := Picky(0, 1)).update(spoil)
     with pytest.raises(MoteError, match=message):
         motevm.VM(motevm.load(DIGITS), delegates=[delegate])
+
+
+def test_a_delegate_cannot_take_the_name_of_other_c(dense_engine):
+    class Namesake(Delegate):
+        name = dense_engine.name
+
+        def takes(self, instruction):
+            return True
+
+    with pytest.raises(MoteError, match="with different C are both named dense-engine"):
+        motevm.VM(motevm.load(DIGITS), delegates=[dense_engine, Namesake()])

@@ -7,7 +7,7 @@ import onnxruntime
 import pytest
 
 import motevm
-from motevm import MoteError
+from motevm import MoteError, cli
 from onnx_import.nets import Net
 from support import assert_same, run_all, run_everywhere
 from tflite_import.graphs import new_graph
@@ -51,6 +51,14 @@ def test_a_builtin_that_we_lack_runs_in_litert_and_is_refused_without(tmp_path):
     assert_as_litert(program, g, g.runs())
     with pytest.raises(MoteError, match="need a C implementation:\n  litert:MATRIX_SET_DIAG: '"):
         motevm.VM(program, "cortex-m4")
+
+
+def test_no_image_is_written_for_a_device(tmp_path):
+    model, image = saved(tmp_path, with_lacking_builtin()), tmp_path / "model.img"
+    command = ["compile", str(model), "--fallback", "--target", "cortex-m4", "-o", str(image)]
+    with pytest.raises(MoteError, match="need a C implementation:\n  litert:MATRIX_SET_DIAG"):
+        cli.app(command, standalone_mode=False)
+    assert not image.exists()
 
 
 def test_a_run_time_axis_passes_through_litert(tmp_path):
@@ -163,3 +171,20 @@ def test_a_result_of_a_type_that_we_lack_is_refused(tmp_path):
     y = net.Cast(net.Cast(net.input(3), to=4), to=1)
     with pytest.raises(MoteError, match="element type uint16 is not supported"):
         motevm.load(saved_net(tmp_path, net, y), fallback=True)
+
+
+def test_a_size_that_only_real_data_changes_is_explained(tmp_path):
+    net = Net()
+    y = net.NonMaxSuppression(net.input(1, 5, 4), net.input(1, 1, 5), np.int64([3]), 0.5)
+    program = motevm.load(saved_net(tmp_path, net, y), fallback=True)
+    boxes = np.tile(np.float32([0, 0, 1, 1]), (1, 5, 1))
+    with pytest.raises(MoteError, match=r"depends on its data: it was \[3, 3\].* now \[1, 3\]"):
+        run_all(program, [[boxes, net.samples[1]]])
+
+
+def test_two_axes_with_one_bound_are_told_apart(tmp_path):
+    net = Net()
+    path = saved_net(tmp_path, net, net.Det(net.input("a", "b", 2, 2, a=1, b=1)))
+    program = motevm.load(path, [(motevm.Dim(1, 4), motevm.Dim(1, 4), 2, 2)], fallback=True)
+    x = net.normal(2, 3, 2, 2)
+    assert_same(run_all(program, [[x]])[0][0], np.linalg.det(x))

@@ -6,6 +6,7 @@ from flatbuffers import flexbuffers
 from onnx import TensorProto, helper
 
 import motevm
+from custom.defining import in_python
 from motevm import Builder, Dim, MoteError
 from motevm.custom import Operator, Plan, Spec, register
 from onnx_import.nets import Net
@@ -16,14 +17,6 @@ from tflite_import.references import load
 METER = ROOT / "examples" / "custom" / "meter.masm"
 LEVELS = [[np.int16(row)] for row in ([500, 0, 3, -5], [0, 0, 0, 0], [450, 1, 1, 1])]
 PEAKS = [[500, 0, 3, -5], [400, 0, 0, 0], [450, 1, 1, 1]]
-
-
-def in_python(name, compute, plan=lambda node: Plan(node.inputs[:1])):
-    operator = Operator()
-    operator.name, operator.plan = name, plan
-    operator.compute = lambda node, inputs, state: compute(node, *inputs)
-    register(operator)
-    return operator
 
 
 def in_c(operator, folder, body, init="NULL", helpers=""):
@@ -70,6 +63,19 @@ def test_a_missing_operator_is_named_when_the_vm_is_made(target):
     program = motevm.load(METER)
     with pytest.raises(MoteError, match=r"no implementation.*\n  PeakHold: 'peaks'"):
         motevm.VM(program, target)
+
+
+def test_the_emulator_names_an_operator_that_has_only_c(tmp_path):
+    in_c(operator := in_python("Mine", None), tmp_path, "return MOTE_OK;")
+    del operator.compute
+    with pytest.raises(MoteError, match="Mine has no `compute`, which the emulator needs"):
+        motevm.VM(calling("Mine"), "emulator")
+
+
+def test_a_firmware_that_lacks_the_c_names_the_operator():
+    in_python("Mine", None).c_symbol = "mine"
+    with pytest.raises(MoteError, match="that this core lacks; it calls Mine"):
+        motevm.VM(calling("Mine"), "cortex-m4")
 
 
 def test_c_that_only_the_users_firmware_has_leaves_the_host_to_numpy(peak_hold):
@@ -212,6 +218,11 @@ def test_an_interrupt_crosses_the_core():
     ("spoil", "message"),
     [
         (lambda op: setattr(op, "c_symbol", "other"), "cannot load other from Mine.c"),
+        (lambda op: vars(op).update(c_files=[], compute=Operator().compute), "needs `compute`"),
+        (
+            lambda op: op.c_files[0].write_text(op.c_files[0].read_text().replace("invoke,", "0,")),
+            "my_symbol needs a name and an invoke function",
+        ),
         (lambda op: op.c_files[0].unlink(), r"Mine\.c is missing"),
         (lambda op: op.c_files[0].write_text("oops"), r"(?s)failed with exit code.*oops"),
         (
@@ -233,6 +244,7 @@ def test_c_that_does_not_match_is_refused_when_the_vm_is_made(tmp_path, spoil, m
         ({}, "needs a name"),
         ({"name": "A", "c_symbol": "a; b"}, "must be a C identifier"),
         ({"name": "A", "c_symbol": "a", "c_files": "a.c"}, "must be a list"),
+        ({"name": "A", "c_symbol": "a", "c_files": ["a.cc"]}, r"must be \.c and \.h files"),
         ({"name": "A", "c_files": ["a.c"]}, "has c_files, but no c_symbol"),
     ],
 )

@@ -154,7 +154,7 @@ class _Replacer:
             compiled = self.delegate.compile(subset)
             if not isinstance(compiled, Compiled):
                 raise MoteError("compile must return a Compiled")
-            block = self._block(subset, bytes(compiled.blob))
+            block = self._block(subset, memoryview(compiled.blob).tobytes())
         call = _Call(self.delegate, subset, compiled, self.on_host)
         op, plan = planned_extern(call, call.name, inputs, block, list(map(spec_of, outputs)))
         self.linker.delegated[call.name, block] = Linked(call.name, call, plan, instructions)

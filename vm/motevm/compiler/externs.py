@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from motevm.errors import require
 from motevm.isa import Extern, Instruction
 from motevm.isa.custom import Operator, Plan, find_operator
 from motevm.program.externs import planned
@@ -33,6 +34,7 @@ class Linker:
     def __init__(self) -> None:
         self.linked: dict[Extern, Linked] = {}
         self.delegated: dict[tuple[str, bytes], Linked] = {}  # by name and options
+        self._symbols: dict[str, str | None] = {}
 
     def __call__(self, op: Extern) -> Linked:
         if op not in self.linked:
@@ -41,5 +43,9 @@ class Linker:
                 operator = find_operator(op.name)
                 assert operator
                 found = Linked(op.name, operator, planned(operator, node))
+            require(
+                self._symbols.setdefault(found.name, found.c_symbol) == found.c_symbol,
+                f"two operators or delegates with different C are both named {found.name}",
+            )
             self.linked[op] = found
         return self.linked[op]

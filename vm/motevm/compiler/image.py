@@ -62,6 +62,8 @@ class Image:
         if status == codes["BAD_INSTRUCTION"] or status >= codes["OUT_OF_RANGE"]:
             listed = self.listing[position]
             text = f"{listed.origin or listed.opcode}: {text} (instruction {position} of the image)"
+        if status == codes["MISSING_EXTERN"]:
+            text += f"; it calls {', '.join(sorted({x.name for x in self.externs.values()}))}"
         raise MoteError(text)
 
 

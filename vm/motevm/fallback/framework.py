@@ -21,6 +21,7 @@ from motevm.program.externs import extern
 _OPEN_KERNELS = 256
 _TRIALS = 4
 _TRIAL_SIZE = 7  # unlike the extents that operators tend to give
+_DATA_DECIDES = "the shape of its result depends on its data"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,14 @@ class Framework(Operator, ABC):
 
     def compute(self, node: Node, inputs: Sequence[Array], state: Array) -> Sequence[Array]:
         with self._lock:
-            return list(self._kernel(node.options).run(inputs, state))
+            results = list(self._kernel(node.options).run(inputs, state))
+        for y, planned in zip(results, node.outputs, strict=True):
+            require(
+                y.shape == planned.shape,
+                f"{_DATA_DECIDES}: it was {list(planned.shape)} on trial inputs,"
+                f" and is now {list(y.shape)}",
+            )
+        return results
 
     def extern(
         self, kind: str, inputs: Sequence[Tensor], options: bytes, declared: Sequence[Spec] | None
@@ -94,7 +102,8 @@ def _result_types(
 def _trial_size(axis: Extent, position: int, trial: int) -> int:
     """It varies between axes and between trials, as far as the bounds let it."""
     low, high = bounds(axis)
-    return int(max(low, min(_TRIAL_SIZE + 2 * position + trial, high - trial % 2)))
+    below = (position + 1 >> trial) % 2  # tells apart axes that have the same bound
+    return int(max(low, min(_TRIAL_SIZE + 2 * position + trial, high - below)))
 
 
 def _trial_values(x: Tensor, sizes: dict[Extent, int], trial: int) -> Array:
@@ -115,6 +124,6 @@ def _extent(
         if all(shape[axis : axis + 1] == (sizes.get(guess, guess),) for sizes, shape in seen):
             return guess
     raise MoteError(
-        "the shape of its result depends on its data"
+        _DATA_DECIDES
         + ", or on run-time axes in a way that needs fixed sizes (--shape)" * bool(axes)
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from motevm.compiler import Options
 from motevm.isa import Machine
 from motevm.program import Program
-from motevm.program.externs import bound
+from motevm.program.externs import bound, require_meanings
 from motevm.runtime.backend import BufferedBackend
 from motevm.runtime.host import host_image, open_sizes
 
@@ -13,6 +13,7 @@ from motevm.runtime.host import host_image, open_sizes
 class Emulator(BufferedBackend):
     def __init__(self, program: Program, options: Options, limit: int) -> None:
         super().__init__(bound(program))
+        require_meanings(program)
         self.machine = Machine(limit)
         self._options = options
 

@@ -16,10 +16,10 @@ from motevm.compiler import Image
 from motevm.compiler.externs import Linked
 from motevm.device.libraries import build_library
 from motevm.device.needs import user_files
-from motevm.errors import MoteError
+from motevm.errors import MoteError, require
 from motevm.files import read_file
 from motevm.isa import Array, Extern
-from motevm.isa.custom import computed
+from motevm.isa.custom import computed, defines
 from motevm.runtime.cores import extension
 
 
@@ -33,7 +33,7 @@ class ExternTable:
         built_in = takewhile(bool, (core_ops.built_in[index] for index in count()))
         known = {self._ffi.string(entry.name).decode() for entry in built_in}
         entries = [
-            _compiled(linked) if linked.operator.c_files else self._callback(linked.name)
+            _compiled(linked) if linked.operator.c_files else self._callback(linked)
             for linked in distinct.values()
             if linked.operator.c_files or not (linked.c_symbol and linked.name in known)
         ]
@@ -48,9 +48,13 @@ class ExternTable:
         if failure:
             raise failure
 
-    def _callback(self, name: str) -> Any:
+    def _callback(self, linked: Linked) -> Any:
+        require(
+            defines(linked.operator, "compute"),
+            f"operator {linked.source_name} needs `compute` or `c_files` to run on the host",
+        )
         _define_callback()
-        text = self._ffi.new("char[]", name.encode(errors="replace"))
+        text = self._ffi.new("char[]", linked.name.encode(errors="replace"))
         handle = self._ffi.new_handle(weakref.proxy(self))
         fields = {"name": text, "invoke": self._lib.mote_call_python, "context": handle}
         self._kept += [text, handle, self._ffi.new("mote_extern *", fields)]
@@ -104,6 +108,10 @@ def _compiled(linked: Linked) -> Any:
     _, address = _loaded(linked.c_symbol, files, tuple(map(read_file, files)))
     ffi = extension().ffi
     entry = ffi.cast("mote_extern *", address)
+    require(
+        entry.name and entry.invoke,
+        f"operator {name}: in C, {linked.c_symbol} needs a name and an invoke function",
+    )
     if (given := ffi.string(entry.name).decode(errors="replace")) != name:
         raise MoteError(f"operator {name}: in C, {linked.c_symbol} has the name '{given}'")
     return entry
@@ -113,12 +121,12 @@ def _compiled(linked: Linked) -> Any:
 def _loaded(symbol: str, files: tuple[Path, ...], _contents: tuple[bytes, ...]) -> tuple[Any, int]:
     """A library, which must stay alive, and the address of one of its symbols."""
     ffi: Any = cffi.FFI()
-    ffi.cdef(f"extern char {symbol};")
     with tempfile.TemporaryDirectory(prefix="mote-") as folder:
         build_library(files, path := Path(folder) / "externs.so")
         try:
+            ffi.cdef(f"extern char {symbol};")
             library = ffi.dlopen(str(path))
             return library, int(ffi.cast("uintptr_t", ffi.addressof(library, symbol)))
-        except (OSError, AttributeError) as error:
+        except (OSError, AttributeError, cffi.CDefError) as error:
             names = ", ".join(file.name for file in files)
             raise MoteError(f"cannot load {symbol} from {names}: {error}") from None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -56,6 +56,7 @@ class VM:
             f"a VM runs a Program from motevm.load, not a {type(program).__name__}",
         )
         require(0 <= instruction_limit < 2**32, "the instruction limit must fit in 32 bits")
+        require(isinstance(delegates, Iterable), "`delegates` must be a list of Delegates")
         self.program = program
         self._lock = threading.RLock()  # so that a call from `progress` is refused, and not stuck
         self._in_batch = False

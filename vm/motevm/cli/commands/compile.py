@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from motevm.cli.options import Job
+from motevm.device.needs import c_operators
 from motevm.errors import require
 from motevm.files import write_file
 from motevm.formats import save
@@ -39,6 +40,8 @@ def command(
     require(wants_image, f"--target makes an image, so {output} must end in .img")
     require(job.target != "emulator", "the emulator runs programs, not images")
     image = job.image()
+    if job.device:
+        c_operators(image)  # refuses what only the host can run
     write_file(output, image.data)
     print(
         f"{output}: {len(image.data):,} bytes of flash; it needs {image.arena_bytes:,} bytes of RAM"
