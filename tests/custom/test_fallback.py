@@ -116,6 +116,13 @@ def test_a_shape_that_depends_on_the_data_is_refused(tmp_path):
         motevm.load(saved(tmp_path, g), fallback=True)
 
 
+def test_a_shape_that_depends_on_a_mask_is_refused(tmp_path):
+    g = new_graph()
+    g.op("WHERE", [g.input((6,), "bool")], g.result("i64"))
+    with pytest.raises(MoteError, match="WHERE: the shape of its result depends on its data"):
+        motevm.load(saved(tmp_path, g), fallback=True)
+
+
 @pytest.mark.parametrize("suffix", [".mote", ".masm"])
 def test_a_saved_program_falls_back_only_when_asked_again(tmp_path, suffix):
     program = motevm.load(saved(tmp_path, g := with_lacking_builtin()), fallback=True)

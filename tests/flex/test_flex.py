@@ -54,12 +54,12 @@ def test_tensorflow_s_errors_come_back_with_their_text(tmp_path):
 
 def test_a_builtin_that_we_lack_and_a_flex_operator_share_a_model(tmp_path):
     def function(x):
-        return tf.roll(tf.linalg.diag(x), 1, 1)
+        return tf.math.erf(tf.linalg.diag(x))
 
     program = motevm.load(converted(tmp_path, function, tf.TensorSpec((3,))), fallback=True)
     assert [i.op.name for i in program.walk() if i.kind == "Extern"] == [
         "litert:MATRIX_DIAG",
-        "tensorflow:Roll",
+        "tensorflow:Erf",
     ]
     x = np.float32([1, 2, 3])
     assert_same(run_all(program, [[x]])[0][0], function(x))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from motevm.errors import MoteError, require
-from motevm.isa import Array, Extent, Extern, Tensor, TensorType
+from motevm.isa import BOOL, Array, Extent, Extern, Tensor, TensorType
 from motevm.isa.custom import Node, Operator, Plan, Spec, blaming
 from motevm.isa.extents import Symbolic, bounds
 from motevm.program.externs import extern
@@ -112,7 +112,8 @@ def _trial_values(x: Tensor, sizes: dict[Extent, int], trial: int) -> Array:
         return x.data
     shape = [sizes[extent] if isinstance(extent, Symbolic) else extent for extent in x.shape]
     TensorType(x.dtype, tuple(shape))  # refuses an absurd size before anything is allocated
-    noise = np.random.default_rng(trial).uniform(0, 2 * trial, shape)
+    noise: Array = np.random.default_rng(trial).uniform(0, 2 * trial, shape)
+    noise = noise > trial if x.dtype == BOOL else noise
     return np.asarray(noise if trial > 1 else np.full(shape, 1 - trial)).astype(x.dtype.numpy)
 
 
