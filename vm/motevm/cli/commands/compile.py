@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -29,6 +30,10 @@ def command(
     ],
 ) -> None:
     """Save a model as a program, or link it into an image for one target."""
+    require(
+        os.path.realpath(output) != os.path.realpath(job.model),
+        f"-o {output} would overwrite the model",
+    )
     has_target, wants_image = job.target or job.board, output.suffix.lower() == ".img"
     if not (has_target or wants_image):
         require(
