@@ -221,3 +221,11 @@ def test_a_row_that_is_not_one_hot_is_refused(mote, echo):
     np.save("y.npy", np.diag([1, 0, 1]))
     with pytest.raises(motevm.MoteError, match="row 1 does not mark one class"):
         mote("run", echo((1, 3), "float32"), "x.npy", "--expect", "y.npy")
+
+
+def test_scores_with_a_nan_are_never_right(mote, echo):
+    np.save("x.npy", np.float32([[np.nan, 0], [1, 0]]))
+    np.save("y.npy", [0, 0])
+    printed = mote("run", echo((1, 2), "float32"), "x.npy", "--expect", "y.npy")
+    assert "no class" in printed
+    assert "accuracy: 50.00%" in printed

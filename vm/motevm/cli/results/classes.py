@@ -15,6 +15,7 @@ from motevm.isa.extents import Extent, bounds
 from motevm.program import Entry, Port
 
 _ANY_COUNT = 2**31  # an output that is a class's number does not tell how many there are
+_NO_CLASS = -1  # for scores with a NaN among them
 
 
 def real_values(port: Port, values: Array) -> Array:
@@ -110,12 +111,14 @@ class Verdicts:
 
     def name(self, index: int) -> str:
         classifier = self.classifier
+        if index == _NO_CLASS and self.scores is not None:
+            return "no class"
         if classifier.port.dtype.kind == "b" and not classifier.classes.names:
             return str(bool(index))
         return classifier.classes.name(index)
 
     def score(self, sample: int) -> float | None:
-        return None if self.scores is None else float(self.scores[sample, self.given[sample]])
+        return None if self.scores is None else float(self.scores[sample].max())
 
 
 @dataclass(frozen=True)
@@ -135,5 +138,8 @@ def judge(
     classifier: Classifier, values: Sequence[Array], expected: list[int | None] | None
 ) -> Verdicts:
     scores = classifier.scores(values)
-    given = np.ravel(values) if scores is None else scores.argmax(axis=1)
+    if scores is None:
+        given = np.ravel(values)
+    else:
+        given = np.where(np.isnan(scores).any(axis=1), _NO_CLASS, scores.argmax(axis=1))
     return Verdicts(classifier, list(map(int, given)), scores, expected)
