@@ -76,3 +76,8 @@ def test_floats_that_a_quantised_input_cannot_hold_are_pointed_out(received, not
     np.save("nan.npy", np.float32([0.5, np.nan]))
     with pytest.raises(motevm.MoteError, match="cannot hold NaN"):
         received((2,), "int8", "nan.npy", scale=0.25, zero_point=0)
+
+
+def test_a_named_file_may_have_an_equals_sign_in_its_path(received):
+    np.save("rate=50.npy", np.float32([1, 2]))
+    assert received((2,), "float32", "x=rate=50.npy").tolist() == [1, 2]

@@ -10,7 +10,7 @@ import typer
 from motevm.cli import measure, reports
 from motevm.cli.board_bench import board_bench
 from motevm.cli.inputs import given_or_sample
-from motevm.cli.inputs.flags import FileFlags, Inputs
+from motevm.cli.inputs.flags import Files
 from motevm.cli.options import Job, Json
 from motevm.device.remote import Remote
 from motevm.program.shapes import for_device
@@ -18,8 +18,7 @@ from motevm.program.shapes import for_device
 
 def command(
     job: Job,
-    files: FileFlags,
-    inputs: Inputs = None,
+    files: Files,
     as_json: Json = False,
     mhz: Annotated[
         float, typer.Option(metavar="F", min=0.001, help="The clock behind estimated times.")
@@ -30,7 +29,7 @@ def command(
     With --port it reads the board's cycle counter. Without INPUT it runs on seeded random values.
     """
     entry = (for_device(job.program) if job.device or job.port else job.program).entry()
-    arrays, sizes = given_or_sample(entry, inputs, files.reading())
+    arrays, sizes = given_or_sample(entry, files)
     if job.port:
         with Remote(job.port, job.target, job.board) as remote:
             remote.install(remote.description.link(job.program, job.options))

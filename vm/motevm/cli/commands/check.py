@@ -21,8 +21,7 @@ from motevm.errors import require
 
 def command(
     job: Job,
-    files: flags.FileFlags,
-    inputs: flags.Inputs = None,
+    files: flags.Files,
     against: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"The reference: {', '.join(REFERENCES)}.")
     ] = None,
@@ -55,10 +54,11 @@ def command(
         frameworks or job.target_name != EMULATOR,
         "the emulator would be compared with itself; choose another --target, or give --source",
     )
+    inputs, reading = files.inputs, files.reading()
     batches = []
     for chosen in [program.entry(entry)] if entry or inputs else program.entries:
         if inputs:
-            runs = first_runs(chosen, inputs, files.reading(), samples)
+            runs = first_runs(chosen, inputs, reading, samples)
         else:
             runs = random_samples(chosen, samples, seed)
         by_shape = groupby(runs, lambda arrays: [array.shape for array in arrays])

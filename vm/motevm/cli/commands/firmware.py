@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from motevm.cli.inputs import given_or_sample
-from motevm.cli.inputs.flags import FileFlags, Inputs
+from motevm.cli.inputs.flags import Files
 from motevm.cli.options import Job
 from motevm.device import firmware, serving
 from motevm.errors import MoteError, require
@@ -31,11 +31,10 @@ Kernels = Annotated[
 
 def command(
     job: Job,
-    files: FileFlags,
+    files: Files,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="FILE", help="The .elf or .hex to write.")
     ],
-    inputs: Inputs = None,
     serve: Serve = False,
     kernels: Kernels = None,
 ) -> None:
@@ -52,7 +51,7 @@ def command(
         f"firmware is saved as .elf or .hex, not as {output}",
     )
     require(serve or not kernels, "--kernels goes with --serve")
-    require(not (serve and inputs), "with --serve, inputs come from the host; leave them out")
+    require(not (serve and files.inputs), "with --serve, inputs come from the host; leave them out")
     image = job.image()
     if serve:
         models = [Path(text) for text in kernels or () if Path(text).is_file()]
@@ -62,7 +61,7 @@ def command(
             code = firmware.flash_bytes(device, elf)
             write_file(output, firmware.file_for(device, elf, output))
     else:
-        arrays, _ = given_or_sample(image.program.entry(), inputs, files.reading())
+        arrays, _ = given_or_sample(image.program.entry(), files)
         with firmware.built(device, image, arrays) as built:
             code = firmware.code_bytes(device, built.once)
             write_file(output, firmware.file_for(device, built.once, output))

@@ -23,8 +23,7 @@ from motevm.files import write_file
 
 def command(
     job: Job,
-    files: flags.FileFlags,
-    inputs: flags.Inputs = None,
+    files: flags.Files,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -58,7 +57,7 @@ def command(
     chosen = job.program.entry(entry)
     classifier = find_classifier(chosen, labels)
     require(classifier or not expect, "--expect: no output is a list of scores or a class")
-    data = read_data_set(chosen, inputs or [], reading)
+    data = read_data_set(chosen, files.inputs or [], reading)
     samples = data[0] if data else []
     if output:
         _refuse_to_overwrite(output, {*reading.not_samples, *(s.file for s in chain(*data))})

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from motevm.cli.inputs import arrays, folders, pictures, sensors, sounds
+from motevm.cli.inputs.flags import Files
 from motevm.cli.inputs.folders import Kind, kind_of
 from motevm.cli.inputs.reading import Reading, Sample, about, counted
 from motevm.errors import MoteError, require
@@ -101,9 +102,8 @@ def sample_inputs(entry: Entry, seed: int = 0, sizes: AxisSizes | None = None) -
     return samples
 
 
-def given_or_sample(
-    entry: Entry, inputs: list[str] | None, reading: Reading
-) -> tuple[list[Array], AxisSizes]:
+def given_or_sample(entry: Entry, files: Files) -> tuple[list[Array], AxisSizes]:
+    inputs, reading = files.inputs, files.reading()
     values = first_runs(entry, inputs, reading, 1)[0] if inputs else sample_inputs(entry)
     return match_inputs(entry, values, {})
 
@@ -124,7 +124,8 @@ def _sources(entry: Entry, arguments: Sequence[str]) -> list[list[_Source]]:
 
 def _named_sources(entry: Entry, arguments: Sequence[str]) -> Iterator[tuple[str, _Source]]:
     for text in arguments:
-        name, file = ("", text) if os.path.lexists(text) else text.rpartition("=")[::2]
+        is_named = "=" in text and not os.path.lexists(text)
+        name, file = text.split("=", 1) if is_named else ("", text)
         if not file:
             raise MoteError(f"'{text}' names no file")
         path = Path(file)

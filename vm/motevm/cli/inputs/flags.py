@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from motevm.cli.inputs.reading import Fit, Reading
-from motevm.errors import MoteError
+from motevm.errors import MoteError, require
 
 Inputs = Annotated[
     list[str] | None,
@@ -85,9 +85,10 @@ Rate = Annotated[
 
 
 @dataclass(frozen=True)
-class FileFlags:
-    """Each field is a flag of every command that reads inputs."""
+class Files:
+    """Each field is an argument of every command that reads inputs."""
 
+    inputs: Inputs = None
     fit: Fitting = None
     pixels: Pixels = None
     mean: Mean = None
@@ -97,6 +98,9 @@ class FileFlags:
     rate: Rate = None
 
     def reading(self) -> Reading:
+        require(
+            self.inputs or self == Files(), "the flags that say how to read INPUT need an INPUT"
+        )
         mean, std = _parse_numbers("--mean", self.mean), _parse_numbers("--std", self.std)
         return Reading(self.pixels, self.fit, mean, std, self.columns, self.hop, self.rate)
 

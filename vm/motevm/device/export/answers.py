@@ -151,7 +151,8 @@ def _margin(program: Program, port: Port, output: Array) -> float:
 def _sampled(output: Array) -> list[int]:
     """Evenly spread elements, and the greatest."""
     values = _reals(output)
-    return sorted({*np.linspace(0, values.size - 1, _SAMPLES - 1).astype(int), values.argmax()})
+    spread = np.linspace(0, values.size - 1, _SAMPLES - 1)
+    return sorted({*map(int, spread), int(values.argmax())})
 
 
 def _samples(output: Array, margin: float) -> Iterator[str]:
