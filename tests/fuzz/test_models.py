@@ -82,7 +82,8 @@ def test_findings_in_tflite_files(build, message):
         references.load(g)
 
 
-def test_an_onnx_input_that_is_left_out():
+@pytest.mark.parametrize("kind", ["Mean", "IsNaN"])
+def test_an_onnx_input_that_is_left_out(kind):
     net = nets.Net()
     with pytest.raises(MoteError, match="an input is left out"):
-        nets.load(net.model(net.Mean(None)))
+        nets.load(net.model(net.node(kind, None)))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 
 from motevm.compiler.memory.spans import Spans
-from motevm.compiler.steps import Area, Buffer, Step
+from motevm.compiler.steps import Area, Buffer, Label, Step
 
 
 def straight_runs(steps: Sequence[Step]) -> Iterator[range]:
@@ -38,11 +38,14 @@ class Liveness:
             for buffer in step.writes:
                 self._writes[buffer].append(index)
         self._runs = list(straight_runs(steps))
-        effects = list(map(self._effect, self._runs))
+        self._effects = list(map(self._effect, self._runs))
         lasting = [buffer for buffer in self._writes if buffer.area is Area.STATE]
-        self._crossing = list(dict.fromkeys(chain(lasting, *(reads for reads, _ in effects))))
+        self._crossing = list(dict.fromkeys(chain(lasting, *(reads for reads, _ in self._effects))))
         self._bits = {buffer: bit for bit, buffer in enumerate(self._crossing)}
-        self._mark(self._needed_around(effects, self._mask(lasting)))
+        self._lasting = self._mask(lasting)
+        self._at_labels: dict[Label, int] = {}  # what is needed there, as far as is known yet
+        self._settle()
+        self._mark()
 
     def lifetimes(self) -> dict[Buffer, tuple[int, int]]:
         """The first and last step of each scratch buffer."""
@@ -69,30 +72,29 @@ class Liveness:
             yield self._crossing[bit := mask.bit_length() - 1]
             mask ^= 1 << bit
 
-    def _needed_around(
-        self, effects: list[tuple[set[Buffer], set[Buffer]]], lasting: int
-    ) -> list[tuple[int, int]]:
-        """What is needed before and after each run."""
-        labelled = {self._steps[run.start].label: at for at, run in enumerate(self._runs)}
-        around = [(0, 0)] * len(self._runs) + [(lasting, 0)]
+    def _backward(self) -> Iterator[tuple[range, int, int]]:
+        """Each run, from the last, with what is needed before and after it."""
+        before = self._lasting
+        for run, (reads, begun) in zip(self._runs[::-1], self._effects[::-1], strict=True):
+            last = self._steps[run[-1]]
+            after = before if last.falls_through or not last.target else 0
+            after |= self._at_labels.get(last.target, 0) if last.target else 0
+            before = after & ~self._mask(begun) | self._mask(reads)
+            yield run, before, after
+
+    def _settle(self) -> None:
         changed = True
         while changed:
             changed = False
-            for at in reversed(range(len(self._runs))):
-                last, (reads, begun) = self._steps[self._runs[at][-1]], effects[at]
-                after = around[labelled[last.target]][0] if last.target else 0
-                if last.falls_through or not last.target:
-                    after |= around[at + 1][0]
-                before = after & ~self._mask(begun) | self._mask(reads)
-                changed |= before != around[at][0]
-                around[at] = before, after
-        return around[:-1]
+            for run, before, _ in self._backward():
+                if (label := self._steps[run.start].label) and before != self._at_labels.get(label):
+                    self._at_labels[label], changed = before, True
 
-    def _mark(self, around: list[tuple[int, int]]) -> None:
-        """Goes backward. `until` has the end of each stretch whose start is still to come."""
+    def _mark(self) -> None:
+        """`until` has the end of each stretch whose start is still to come."""
         until: dict[Buffer, int] = {}
         later = 0
-        for run, (before, after) in zip(self._runs[::-1], around[::-1], strict=True):
+        for run, before, after in self._backward():
             for buffer in self._members(later & ~after):
                 self.busy[buffer].add(run.stop, until.pop(buffer))
             until.update(dict.fromkeys(self._members(after & ~later), run.stop))

@@ -269,7 +269,8 @@ def aligned(*values: Value) -> tuple[list[Tensor], Order]:
 def _as_values(a: Operand, b: Operand, fallback: Value | None = None) -> tuple[Value, Value]:
     like = next((x for x in (a, b) if isinstance(x, Value)), None)
     if like is None:
-        assert fallback
+        if fallback is None:
+            raise MoteError("an input is left out, or is a sequence")
         like = fallback.constant(0, isa.FLOAT32)
     left, right = (x if isinstance(x, Value) else like.constant(x) for x in (a, b))
     return left, right
