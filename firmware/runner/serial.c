@@ -23,6 +23,14 @@ static mote_status accept(const void *image) {
     return server_fits(image, board.ram_bytes) ? MOTE_OK : MOTE_BAD_ARENA;
 }
 
+/* An Extern's init may refuse a sound image, and we must know that before the switch. */
+static mote_status accept_if_it_starts(const void *image) {
+    if (accept(image) != MOTE_OK)
+        return MOTE_BAD_ARENA;
+    board.status = MOTE_BAD_IMAGE; /* the trial takes the current model's arena */
+    return server_start(image, board.ram);
+}
+
 static void start_model(void) {
     board.status = board.image ? server_start(board.image, board.ram) : MOTE_BAD_IMAGE;
 }
@@ -72,12 +80,13 @@ static bool update(uint32_t bytes) {
         bytes -= size;
     }
     uint32_t instruction = 0;
-    mote_status status = mote_update_finish(&transfer, &instruction);
-    if (status == MOTE_OK) {
+    board.slots.accept = accept_if_it_starts;
+    const mote_status status = mote_update_finish(&transfer, &instruction);
+    board.slots.accept = accept;
+    if (status == MOTE_OK)
         board.image = mote_slots_image(&board.slots);
+    if (board.status != MOTE_OK)
         start_model();
-        status = board.status;
-    }
     server_reply(is_written ? (uint32_t)status : FLASH_FAILED, instruction, 0);
     return true;
 }

@@ -70,12 +70,19 @@ static mote_status invoke(const mote_call *call) {
     return MOTE_OK;
 }
 
-const mote_extern crash = {"Crash", NULL, invoke, NULL};
+static mote_status init(const mote_call *call) {
+    return call->option_bytes ? MOTE_EXTERN_FAILED : MOTE_OK;
+}
+
+const mote_extern crash = {"Crash", init, invoke, NULL};
 """
 
 
-def crashing(folder):
-    """A program whose Extern meets an undefined instruction, unless its input is 0."""
+def crashing(folder, options=b""):
+    """A program whose Extern meets an undefined instruction, unless its input is 0.
+
+    With any options, it refuses to start.
+    """
 
     class Crash(custom.Operator):
         name, c_symbol, c_files = "Crash", "crash", (folder / "crash.c",)
@@ -86,7 +93,7 @@ def crashing(folder):
     (folder / "crash.c").write_text(CRASH)
     custom.register(Crash())
     b = motevm.Builder()
-    b.output("y", b.extern("Crash", b.input("x", (), "int32")))
+    b.output("y", b.extern("Crash", b.input("x", (), "int32"), options=options))
     return b.build()
 
 

@@ -60,6 +60,19 @@ def test_a_fault_is_reported_and_the_next_host_restarts_the_board(tmp_path):
                     vm.run(1)
 
 
+def test_a_sound_image_that_will_not_start_leaves_the_old_model(tmp_path):
+    device, program = find_device(None, "microbit"), crashing(tmp_path, b"no")
+    old, new = (device.link(p, Options()) for p in (table(2), program))
+    with serving.built(device, [old, new]) as elf, emulated(device, elf) as board:
+        with Remote(board.port) as remote:
+            remote.install(old)
+            with pytest.raises(MoteError, match="refused the update"):
+                remote.install(new)
+            assert remote.run(0, [np.array(21, np.int32)], 0) == [42]
+        with Remote(board.port) as remote:
+            assert remote.description.holds(old)
+
+
 def test_a_missing_extern_is_named(board, tmp_path):
     with pytest.raises(MoteError, match="lacks EXTERN, EXTERN_INIT, Crash;"):
         VM(crashing(tmp_path), port=board.port)
