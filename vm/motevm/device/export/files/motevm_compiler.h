@@ -3,7 +3,7 @@
 #define MOTEVM_COMPILER_H
 
 #ifdef __cplusplus
-#error "compile the .c files of the motevm library as C, with gcc and not g++; C++ can include its headers"
+#error "compile these .c files as C, with gcc and not g++; C++ can include the headers"
 #elif !defined(__GNUC__) && !defined(__clang__)
 #error "motevm needs GCC, Clang or a compiler built on one of them"
 #elif __SIZEOF_INT__ < 4 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
