@@ -51,7 +51,7 @@ def edited_outcome(contents, suffix, number, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=700, help="of copies in each format")
+    parser.add_argument("--count", type=int, default=2000, help="of copies in each format")
     count = parser.parse_args().count
     faulthandler.enable()
     contents = real_contents(largest=2**30)

@@ -27,6 +27,7 @@ class GraphEmitter(Emitter):
         self.steps = {} if steps is None else steps
         self._emitted: ChainMap[Op, tuple[Tensor, ...]] = ChainMap()
         self._from_constants: set[Tensor] = set()
+        self._trials = 0
 
     def emit_all(self, op: Op) -> tuple[Tensor, ...]:
         if isinstance(op, isa.Reshape):
@@ -57,6 +58,17 @@ class GraphEmitter(Emitter):
                 yield instructions
         finally:
             self._emitted = outer
+
+    @contextmanager
+    def trial(self) -> Iterator[None]:
+        """What is emitted inside is thrown away, to be emitted again: nested trials double it."""
+        before, self._trials = self.budget.steps.spent, self._trials + 1
+        try:
+            with self.nested():
+                yield
+            self.budget.steps.expect((self.budget.steps.spent - before) * (2**self._trials - 1))
+        finally:
+            self._trials -= 1
 
     def is_constant(self, tensor: Tensor) -> bool:
         return tensor.data is not None or tensor in self._from_constants

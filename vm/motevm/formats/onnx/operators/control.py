@@ -144,11 +144,8 @@ def scan(node: Node, *inputs: Value) -> tuple[Value, ...]:
         pairs = zip(carried[kept:], results[kept:], strict=True)
         return [*results[:kept], *(rows.assign(x, arrays.row(i)) for rows, x in pairs)]
 
-    steps = node.e.budget.steps
-    before = steps.spent
-    with node.e.nested():  # a pass that is thrown away, to learn the outputs' shapes
+    with node.e.trial():  # to learn the outputs' shapes
         samples = run(isa.Descriptor(0, 0), initial)[kept:]
-    steps.expect(steps.spent - before)
     buffers = [x.constant(0).broadcast(sequences[0].shape[0], *x.shape) for x in samples]
     final = arrays.repeat(sequences[0].size(0), [*initial, *buffers], step)
     return *final[:kept], *(
