@@ -5,7 +5,7 @@
 typedef char every_opcode_has_a_bit[MOTE_OPCODES <= 32 * MOTE_OPCODE_WORDS ? 1 : -1];
 
 mote_status mote_match(const mote_header *image, const mote_ops *ops) {
-    if ((uintptr_t)image % MOTE_ALIGNMENT || image->magic != MOTE_MAGIC)
+    if (!image || (uintptr_t)image % MOTE_ALIGNMENT || image->magic != MOTE_MAGIC)
         return MOTE_BAD_IMAGE;
     if (image->abi != MOTE_ABI)
         return MOTE_WRONG_ABI;

@@ -52,6 +52,14 @@ def test_stereo_is_kept_mixed_or_chosen_from(received, notes):
     assert "averaged" in notes()
 
 
+def test_a_file_that_was_cut_short_is_read_with_a_note(received, notes):
+    received((400,), "float32", file := recorded())
+    assert "cut short" not in notes()
+    Path(file).write_bytes(Path(file).read_bytes()[:-200])
+    np.testing.assert_array_equal(received((300,), "float32", file), REAL[:300])
+    assert "a.wav is shorter than its header says" in notes()
+
+
 def test_resampling_keeps_a_tone_and_drops_one_that_would_alias(received):
     def tone(hertz, rate):
         return 0.4 * np.sin(2 * np.pi * hertz * np.arange(rate // 10) / rate)

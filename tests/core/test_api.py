@@ -166,3 +166,8 @@ def test_the_core_needs_no_heap_and_no_stdio(archive):
     outside = set(re.findall(r" U (?!mote_|_)(\w+)", symbols))
     libm = "(atan|ceil|cos|erf|floor|fmod|hypot|log|pow|rint|sin|sqrt)f"
     assert not {name for name in outside if not re.fullmatch(f"{libm}|mem(cpy|move|set)", name)}
+
+
+def test_a_null_image_is_refused(core):
+    vm, null = core.ffi.new("mote_vm *"), core.ffi.NULL
+    assert core.lib.mote_init(vm, null, core.ops, null, 0, null, 0) == core.lib.MOTE_BAD_IMAGE

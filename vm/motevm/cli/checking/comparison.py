@@ -14,6 +14,7 @@ from motevm.cli.checking.probes import OpenVM, Probes
 from motevm.cli.checking.worker import Answer
 from motevm.errors import MoteError
 from motevm.isa import Array, Tensor
+from motevm.isa.dtypes import INDICES
 from motevm.program import Entry, Program
 from motevm.program.externs import bound
 from motevm.program.rewrite import rewrite
@@ -105,9 +106,11 @@ class Comparison:
     ) -> Verdict:
         layers = list(self._layers(reference, expected))
         sound = set() if any(row.differs for row in layers) else {row.tensor for row in layers}
-        slack = slack_of(self._entry.instructions, EMULATOR)
+        rounding = slack_of(self._entry.instructions, EMULATOR)
         outputs = []
         for at, port in enumerate(self._entry.outputs):
+            is_index = port.tensor.dtype in INDICES and not port.quantization
+            slack = Slack.NONE if is_index else rounding
             ours, emulated = self._outputs[at], self._emulated_outputs[at]
             theirs = [answer.outputs[at] for answer in answers] or emulated
             gaps = measure(ours, theirs, Slack.NONE), measure(ours, emulated, slack)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ _LOUDEST_REAL = 8  # with room for a gain; a range far beyond 1 was not calibrat
 
 
 def read_sound(port: Port, path: Path, reading: Reading) -> list[Sample]:
-    steps, rate = _at_the_models_rate(*_decoded(read_file(path)), reading)
+    steps, rate = _at_the_models_rate(*_decoded(path, reading), reading)
     if reading.columns:
         steps = steps[:, choose_columns(reading.columns, [""] * steps.shape[1])]
     steps, window = _in_the_inputs_channels(port, steps, reading)
@@ -36,14 +37,17 @@ def read_sound(port: Port, path: Path, reading: Reading) -> list[Sample]:
     return cut(port, recording, window, reading)
 
 
-def _decoded(content: bytes) -> tuple[Array, int]:
+def _decoded(path: Path, reading: Reading) -> tuple[Array, int]:
     """Values from -1 to 1 as [time, channels], and their rate."""
     import soundfile  # here, so that other commands do not wait for its C library
 
     try:
-        steps, rate = soundfile.read(io.BytesIO(content), always_2d=True)
+        with soundfile.SoundFile(io.BytesIO(read_file(path))) as file:
+            steps, rate, log = file.read(always_2d=True), file.samplerate, file.extra_info
     except soundfile.LibsndfileError as error:
         raise MoteError(f"it is not a whole sound file: {error.error_string}") from None
+    if re.search(r"^data : \d+ \(should be", log, re.MULTILINE):
+        reading.note(f"{path} is shorter than its header says, so it may have been cut short")
     require(len(steps), "it holds no sound")
     require(np.isfinite(steps).all(), "some of its samples are not finite numbers")
     return steps, rate
