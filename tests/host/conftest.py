@@ -23,7 +23,8 @@ def simulated_avx512(tmp_path_factory):
         pytest.skip("SIMDe is not installed; on Debian or Ubuntu: apt-get install libsimde-dev")
     csrc, library = ROOT / "csrc", tmp_path_factory.mktemp("avx512") / "core.so"
     kernels = {c.name: c for name in ("portable", "wide") for c in csrc.glob(f"kernels/{name}/*.c")}
-    sources = [*csrc.glob("vm/*.c"), *csrc.glob("ops/*.c"), csrc / "python" / "core.c"]
+    sources = [c for name in ("vm", "ops", "externs") for c in csrc.glob(f"{name}/*.c")]
+    sources.append(csrc / "python" / "core.c")
     folders = Path(__file__).with_name("simulated"), csrc / "include", csrc / "kernels" / "avx512"
     flags = ["-std=c99", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wno-psabi", "-ffp-contract=off"]
     flags += ["-Dalways_inline=unused"]  # inlined, the simulation takes a minute to compile
