@@ -65,7 +65,7 @@ def _failure(code: int, log: str) -> str:
 FRAMEWORKS = (
     Framework("tflite-micro", ".tflite", "tflite_micro", "tflite-micro"),
     Framework("litert", ".tflite", "ai_edge_litert", "litert"),
-    Framework("onnxruntime", ".onnx", "onnxruntime", "onnx"),
+    Framework("onnxruntime", ".onnx", "onnxruntime", "onnxruntime"),
 )
 EMULATOR = "emulator"
 REFERENCES = (*(framework.name for framework in FRAMEWORKS), EMULATOR)
