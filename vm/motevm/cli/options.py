@@ -24,11 +24,16 @@ from motevm.runtime.backend import AxisSizes, default_sizes
 from motevm.runtime.host import host_image, open_sizes
 
 Model = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A .tflite, .onnx, .mote or .masm file.")
+    Path,
+    typer.Argument(metavar="MODEL", help="A .tflite, .onnx, .mote or .masm file.", hidden=True),
 ]
 Target = Annotated[
     str | None,
-    typer.Option(metavar="T", help=f"The processor: host, emulator, {', '.join(TARGETS)}."),
+    typer.Option(
+        metavar="T",
+        help=f"Where it runs: host (this computer), emulator (NumPy), or a processor:"
+        f" {', '.join(TARGETS)}.",
+    ),
 ]
 Board = Annotated[
     str | None,
@@ -45,7 +50,9 @@ Port = Annotated[
         help="The serial port of a real board, as in /dev/ttyACM0 or /dev/ttyUSB0@921600.",
     ),
 ]
-Optimize = Annotated[str, typer.Option(metavar="speed|ram", help="What to plan the memory for.")]
+Optimize = Annotated[
+    str, typer.Option(metavar="speed|ram", help="Plan for the fastest run, or for the least RAM.")
+]
 RamLimit = Annotated[
     str | None,
     typer.Option(metavar="N", help="Take the fastest plan within N bytes, as in 64K or 1M."),

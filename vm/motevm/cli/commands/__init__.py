@@ -10,6 +10,7 @@ from inspect import Parameter, Signature, getdoc, signature
 from typing import Annotated, Any, get_type_hints
 
 import typer
+from typer.core import TyperArgument, TyperCommand
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,6 +29,19 @@ def _mote(
     if version:
         print("motevm", importlib.metadata.version("motevm"))
         raise typer.Exit
+
+
+class _Command(TyperCommand):
+    """Its help shows arguments by name alone. They are `hidden`, or typer adds Python's types."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        arguments = (p for p in self.params if isinstance(p, TyperArgument))
+        with formatter.section("Arguments"):
+            formatter.write_dl([(p.metavar, p.help) for p in arguments])
+        super().format_options(ctx, formatter)
 
 
 def _fields(group: Any, without: Collection[str]) -> list[Parameter]:
@@ -57,6 +71,6 @@ def _flattened(command: Callable[..., None], without: Collection[str]) -> Callab
 for _name in (module.name for module in pkgutil.iter_modules(__path__)):
     _module = importlib.import_module(f"{__name__}.{_name}")
     _help = getdoc(_module.command) or ""
-    app.command(_name, help=_help, short_help=_help.partition("\n")[0])(
+    app.command(_name, cls=_Command, help=_help, short_help=_help.partition("\n")[0])(
         _flattened(_module.command, getattr(_module, "WITHOUT_FLAGS", ()))
     )

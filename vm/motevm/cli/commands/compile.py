@@ -29,7 +29,11 @@ def command(
         ),
     ],
 ) -> None:
-    """Save a model as a program, or link it into an image for one target."""
+    """Save a model as a program, or link it into an image for one target.
+
+    The suffix of -o chooses: .mote (a flatbuffer), .masm (text) and .tflite are for any target. An
+    .img is what the C core runs, and needs --target or --board.
+    """
     require(
         os.path.realpath(output) != os.path.realpath(job.model),
         f"-o {output} would overwrite the model",

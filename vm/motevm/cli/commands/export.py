@@ -26,7 +26,9 @@ def command(
     ],
     more: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="MORE", help="More models, to share the core and scratch."),
+        typer.Argument(
+            metavar="MORE", help="More models, to share the core and scratch.", hidden=True
+        ),
     ] = None,
     checked: Annotated[
         bool, typer.Option("--checked", help="Add mote_check, for images that are not built in.")
@@ -35,7 +37,7 @@ def command(
     """Write models as a C library that builds with no Python.
 
     It is portable C unless --target or --board names a processor. A model's C names come from its
-    file's; write NAME=FILE to choose them.
+    file's name; write NAME=FILE to choose them.
     """
     require(job.target != "emulator", "the emulator runs programs, not C: name another target")
     device, options = job.device, job.options  # the plugins run here, before any model loads

@@ -16,7 +16,8 @@ WITHOUT_FLAGS = ("fallback",)
 def command(job: Job) -> None:
     """Replace the model on a board, whose firmware is from `mote firmware --serve`.
 
-    The board checks the new model before it switches. Until then the old one is safe.
+    It needs --port. The board checks the new model before it switches, and until then the old one
+    is safe.
     """
     if job.port is None:
         raise MoteError("name the board's serial port, as in --port /dev/ttyACM0")

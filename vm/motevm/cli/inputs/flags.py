@@ -17,6 +17,7 @@ Inputs = Annotated[
         metavar="INPUT",
         help="Pictures, .csv, .wav, .npy, .npz, raw .bin, or folders of them:"
         " in the order of the model's inputs, or as NAME=FILE.",
+        hidden=True,
     ),
 ]
 Labels = Annotated[
