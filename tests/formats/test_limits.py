@@ -16,6 +16,7 @@ from motevm.compiler import Options, link
 from motevm.formats import masm, mote
 from motevm.isa.extents import Compound
 from motevm.program import Entry, Program
+from onnx_import import nets
 from onnx_import.nets import Net, listing, load
 from support import ROOT, TARGETS, run_all, run_everywhere
 from tflite_import import references
@@ -178,3 +179,28 @@ def test_an_endless_initialiser_stops_at_the_run_limit():
     g.op("ABS", [g.input((4,))], g.result("f32"))
     with pytest.raises(MoteError, match="limit of 1,000,000 instructions"):
         references.load(g)
+
+
+def test_strings_are_saved_so_that_they_load_when_zeros_have_used_the_allowance(tmp_path):
+    b = motevm.Builder()
+    b.output("y", b.state("s", np.zeros(limits.MAX_IMPLIED_BYTES, np.int8))[0])
+    b.output("labels", b.constant(np.array([b"yes", b"no"])))
+    motevm.save(program := b.build(), path := tmp_path / "m.masm")
+    assert motevm.load(path) == program
+
+
+def test_an_unrolled_uint8_layer_converts_its_weights_once():
+    g = new_graph()
+    x, weights = g.input((1, 8), "u8"), g.constant(g.random((8, 8), "u8"), "u8", (0.01, 128))
+    for _ in range(3):
+        x = g.op("FULLY_CONNECTED", [x, weights, None], g.like(x, x.shape), "FullyConnected")
+    products = [i.op for i in references.load(g).walk() if i.kind == "MatMul"]
+    assert len(products) == 3
+    assert all(np.shares_memory(op.weights.data, products[0].weights.data) for op in products)
+
+
+def test_a_long_signal_is_resized_though_a_picture_could_not_be():
+    net = nets.Net()
+    y = net.Resize(net.input(1, 2, limits.MAX_SIDE), None, np.float32([1, 1, 2]), mode="nearest")
+    ((got,),) = run_all(nets.load(net.model(y)), [net.samples])
+    np.testing.assert_array_equal(got, net.samples[0].repeat(2, axis=2))

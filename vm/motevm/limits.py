@@ -18,6 +18,8 @@ MAX_INSTRUCTIONS = 100_000
 MAX_NESTING = 32  # of regions, subgraphs and functions
 MAX_EXTENT_DEPTH = 512
 MAX_EXTENT_FACTORS = 1024  # once it is multiplied out
+MAX_SIDE = 2**14  # of a picture that is resized or warped
+MAX_EXTERN_OPERANDS = 1024
 MAX_LISTED_EXTENTS = 4096  # in a tensor that gives sizes or indices to an operator
 MAX_IMPLIED_BYTES = 2**26  # of the constants that a file describes without holding them
 

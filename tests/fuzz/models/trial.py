@@ -36,9 +36,8 @@ def outcome(path, random):
     except MoteError as error:
         assert "Unable to allocate" not in str(error), "it asked for more memory than there is"
         return "refused"
-    with contextlib.suppress(MoteError):
-        if form := random.choice([mote, masm, None, None, None]):
-            form.loads(form.dumps(program))
+    if form := random.choice([mote, masm, None, None, None]):
+        _require_round_trip(form, program)
     reached, is_small = "loaded", _largest_tensor(program) <= _MOST_ELEMENTS
     with contextlib.suppress(MoteError):
         options = Options(random.choice(["speed", "ram"]))
@@ -49,6 +48,14 @@ def outcome(path, random):
             run(program, target, random, _RUN_LIMIT)
             reached = "ran"
     return reached
+
+
+def _require_round_trip(form, program):
+    try:
+        saved = form.dumps(program)
+    except MoteError:
+        return
+    assert form.loads(saved) == program
 
 
 def run(program, target, random, limit):

@@ -15,8 +15,7 @@ from motevm.isa.dtypes import BOOL, UINT8, Array, DType
 from motevm.isa.extents import Extent, Shape
 from motevm.isa.machine import Machine
 from motevm.isa.tensors import State, Tensor, TensorType, constant
-
-MAX_EXTERN_OPERANDS = 1024
+from motevm.limits import MAX_EXTERN_OPERANDS
 
 
 def omitted() -> Tensor:

@@ -15,8 +15,7 @@ from motevm.isa.extents import Extent, Shape, bounds, maximum, minimum, static
 from motevm.isa.machine import Machine
 from motevm.isa.rescale import shift_rounding
 from motevm.isa.tensors import Tensor, TensorType
-
-MAX_SIDE = 2**14
+from motevm.limits import MAX_SIDE
 
 
 class Sampling(Enum):

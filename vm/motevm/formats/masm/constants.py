@@ -224,7 +224,8 @@ def spell(array: Array, may_imply: bool) -> str:
     """The most readable text that gives back every bit."""
     if may_imply and is_uniform(array) and (text := _listed(array.ravel()[:1].reshape(()))):
         return f"full({text})"
-    if array.size <= _MOST_LISTED and (text := _listed(array if array.size else array.ravel())):
+    may_list = array.size <= _MOST_LISTED and (may_imply or array.dtype.kind != "S")
+    if may_list and (text := _listed(array if array.size else array.ravel())):
         return text
     return f'base64("{base64.b64encode(array.tobytes()).decode()}")'
 

@@ -243,9 +243,13 @@ class _Printer:
         return f"{variable}: {self.annotation(tensor)} = {self.elements(tensor)}{naming}"
 
     def elements(self, tensor: Tensor) -> str:
-        size = tensor.array.nbytes
+        # The reader counts strings whenever they are spelled out, since it pads them.
+        size = tensor.array.nbytes * (1 + tensor.dtype.is_string)
         text = spell(tensor.array, may_imply=self.implied_bytes + size <= MAX_IMPLIED_BYTES)
-        self.implied_bytes += size if text.startswith("full") else 0
+        is_implied = (
+            not text.startswith("base64") if tensor.dtype.is_string else text.startswith("full")
+        )
+        self.implied_bytes += size * is_implied
         return text
 
     def state(self, state: State) -> str:

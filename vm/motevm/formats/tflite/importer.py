@@ -179,7 +179,10 @@ class Importer:
         if x in self._signed:
             return self._signed[x]
         flipped = scales.flip(self.emitter, x)
-        return self.emitter.label(flipped, f"{x.name}/int8", scales.signed_quantization(x))
+        signed = self.emitter.label(flipped, f"{x.name}/int8", scales.signed_quantization(x))
+        if signed.data is not None:  # an unrolled layer uses its weights many times
+            self._signed[x] = signed
+        return signed
 
 
 def _only_relabels(operator: Operator) -> bool:

@@ -206,12 +206,14 @@ def dynamic_quantize_linear(node: Node, x: Value) -> tuple[Value, Value, Value]:
 
 def _centred(x: Value, zero: Value | None) -> Value:
     """x - zero: as int8 if that is known to hold it, and otherwise as int16."""
+    if x.dtype == INT8 and (not zero or (zero.data is not None and not zero.data.any())):
+        return x.folded()
     if x.data is not None and (not zero or zero.data is not None):
         x.e.expect(np.broadcast(x.array, zero.array if zero else 0).size)
         levels = x.array.astype(np.int16) - (zero.array if zero else 0)
         return x.constant(levels, INT8 if np.array_equal(levels.astype(np.int8), levels) else INT16)
     if not zero:
-        return x if x.dtype == INT8 else x.cast(INT16)
+        return x.cast(INT16)
     (a, b), order = aligned(x, zero)
     return x.emit(isa.Arithmetic(BinaryFunction.SUB, a, b, dtype=INT16), order)
 

@@ -16,6 +16,7 @@ from motevm.formats.onnx.operators.windows import from_picture, to_picture
 from motevm.formats.onnx.values import Value, where
 from motevm.isa import BOOL, FLOAT32, INT32, Array, Extent, Grid, Sampling, UnaryFunction
 from motevm.isa.extents import static
+from motevm.limits import MAX_SIDE
 
 _GRIDS = {
     "half_pixel": Grid.HALF_PIXEL,
@@ -141,6 +142,8 @@ def _as_instruction(node: Node, x: Value, stretches: list[Stretch]) -> isa.Resiz
     size = [1, *x.shape[2:]]
     for stretch in stretches:
         size[stretch.axis - 1] = stretch.outputs
+    if any(isinstance(side, int) and side > MAX_SIDE for side in (*size, *x.shape[2:])):
+        return None
     sampling = Sampling.NEAREST if mode == "nearest" else Sampling.BILINEAR
     return isa.Resize(to_picture(x), tuple(size[-2:]), sampling, grid)
 
