@@ -87,3 +87,16 @@ def test_an_onnx_input_that_is_left_out(kind):
     net = nets.Net()
     with pytest.raises(MoteError, match="an input is left out"):
         nets.load(net.model(net.node(kind, None)))
+
+
+def test_listed_uint64_keep_every_bit():
+    b = motevm.Builder()
+    b.output("y", b.constant(np.array([2**63 + 1, 2**62 + 1, 0], np.uint64)))
+    assert masm.loads(masm.dumps(program := b.build())) == program
+
+
+def test_an_onnx_bool_may_be_any_byte(tmp_path):
+    net = nets.Net()
+    y = net.And(net.input(sample=np.ones(3, bool)), np.uint8([0, 1, 7]).view(bool))
+    motevm.save(nets.load(net.model(y)), path := tmp_path / "m.mote")
+    assert motevm.VM(motevm.load(path)).run(*net.samples)[0].tolist() == [False, True, True]

@@ -103,6 +103,8 @@ def constant(
         data = np.array(values, dtype=dtype.numpy if dtype else None, order="C")
     except (OverflowError, ValueError) as error:
         raise MoteError(f"a constant cannot hold its values: {error}") from None
+    if data.dtype == np.bool_:  # a file's bytes may hold any number for true
+        np.minimum(data.view(np.uint8), 1, out=data.view(np.uint8))
     data.flags.writeable = False
     if dtype == INT4:
         require(((data >= -8) & (data <= 7)).all(), f"'{name}' holds values beyond int4")

@@ -137,6 +137,11 @@ def _array(values: Any) -> Array:
         array = np.array(values)
     except ValueError:
         raise MoteError("the rows of a constant must have one length") from None
+    if array.dtype.kind == "f" and array.max(initial=0) >= 2**63:
+        # NumPy takes whole numbers on both sides of 2**63 for floats, which would round them.
+        items = np.array(values, object)
+        if all(isinstance(item, int) and 0 <= item < 2**64 for item in items.flat):
+            return items.astype(np.uint64)
     return np.char.encode(array, "utf-8", "replace") if array.dtype.kind == "U" else array
 
 
