@@ -15,6 +15,7 @@ from support import ROOT
 
 # One for each kernel family. The first faults on unaligned access; NEON has two word sizes.
 BOARDS = ("mps2-an385", "mps2-an386", "mps3-an547", "linux-a7", "linux-a53", "linux-a76")
+LEAST_ON_HOST = 30_000  # with fewer, libFuzzer may miss an opcode by chance
 
 
 def cpu_seconds():
@@ -28,6 +29,7 @@ def campaign(name, seconds, count):
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     fuzzer = OnDevice(find_device(None, name), folder) if name in BOARDS else OnHost(name, folder)
+    count = count if name in BOARDS else max(count, LEAST_ON_HOST)
     images, start, rounds = seed_images(fuzzer.family, 3 if seconds else 1), cpu_seconds(), []
     while not rounds or cpu_seconds() - start < seconds:
         rounds.append(fuzzer.run(images, 1 + len(rounds), count))
