@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 import motevm
-from formats.oversized import OVERSIZED, call, recipe, with_functions
+from formats.oversized import OVERSIZED, STEPS, call, recipe, with_functions
 from motevm import MoteError, isa, limits
 from motevm.compiler import Options, link
 from motevm.formats import masm, mote
@@ -36,9 +36,10 @@ def peak_bytes(work):
 
 @pytest.mark.parametrize("name", OVERSIZED)
 def test_a_small_file_that_stands_for_too_much_is_refused(name, tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "_FREE_STEPS", 500)  # tracing memory makes each step slow
-    monkeypatch.setattr(limits, "_STEPS_PER_FILE_BYTE", 0)
     content, message = OVERSIZED[name]
+    if message == STEPS:  # tracing memory makes each step slow
+        monkeypatch.setattr(limits, "_FREE_STEPS", 500)
+        monkeypatch.setattr(limits, "_STEPS_PER_FILE_BYTE", 0)
     (path := tmp_path / name).write_bytes(content())
     assert path.stat().st_size < 100_000
 
