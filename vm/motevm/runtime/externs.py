@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import tempfile
 import weakref
 from itertools import count, takewhile
 from pathlib import Path
@@ -16,6 +15,7 @@ from motevm.compiler import Image
 from motevm.compiler.externs import Linked
 from motevm.device.libraries import build_library
 from motevm.device.needs import user_files
+from motevm.device.tools import work_folder
 from motevm.errors import MoteError, require
 from motevm.files import read_file
 from motevm.isa import Array, Extern
@@ -121,8 +121,8 @@ def _compiled(linked: Linked) -> Any:
 def _loaded(symbol: str, files: tuple[Path, ...], _contents: tuple[bytes, ...]) -> tuple[Any, int]:
     """A library, which must stay alive, and the address of one of its symbols."""
     ffi: Any = cffi.FFI()
-    with tempfile.TemporaryDirectory(prefix="mote-") as folder:
-        build_library(files, path := Path(folder) / "externs.so")
+    with work_folder() as folder:
+        build_library(files, path := folder / "externs.so")
         try:
             ffi.cdef(f"extern char {symbol};")
             library = ffi.dlopen(str(path))
